@@ -1,0 +1,3 @@
+from opplugin import settings
+
+settings.read_environment()

@@ -1,0 +1,1 @@
+"""L0 ops: one formula each, and the drivers that loop over it."""

@@ -1,0 +1,1 @@
+"""Machinery below the operators: the kernel language, its compiler and cache, threads and memory."""

@@ -1,0 +1,1 @@
+"""Compiles kernel code with numba. Imported only on a cache miss."""

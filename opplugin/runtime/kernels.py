@@ -1,0 +1,125 @@
+"""From a Python function to the address of its machine code: memory, then disk, then the compiler."""
+
+import ctypes
+import functools
+import importlib
+import importlib.metadata
+import logging
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from opplugin import settings
+from opplugin.errors import UnsupportedError
+from opplugin.runtime import target
+from opplugin.runtime.cache import KernelCache
+from opplugin.runtime.fingerprint import Fingerprints
+
+logger = logging.getLogger(__name__)
+
+Factory = Callable[..., Callable[..., Any]]
+
+lock = threading.RLock()
+"""Held while compiling or loading. A fork waits for it, so a child never inherits LLVM mid-change."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+_addresses: dict[Hashable, int] = {}
+_loaded: dict[str, int] = {}
+_cache_in = functools.cache(KernelCache)
+
+
+class NumbaUnavailableError(UnsupportedError):
+    """numba is absent, broken or disabled."""
+
+
+def kernel(factory: Factory, *constants: Hashable, vectorise: bool = True) -> int:
+    """The address of `factory(*constants)`, a function of 64-bit words, as a C function."""
+    key = factory, constants, vectorise
+    if (found := _addresses.get(key)) is None:
+        found = _addresses[key] = address_of(factory(*constants), vectorise)
+    return found
+
+
+def address_of(function: Callable[..., Any], vectorise: bool = True) -> int:
+    with lock:
+        key = Fingerprints().of((function, vectorise, _toolchain()))
+        if key not in _loaded:
+            _loaded[key] = _load(key, _object_code(key, function, vectorise))
+        return _loaded[key]
+
+
+def _object_code(key: str, function: Callable[..., Any], vectorise: bool) -> bytes:
+    cache = _cache_in(settings.current().cache_dir)
+    if (entry := cache.read(key)) is None:
+        started = time.perf_counter()
+        symbols, code = _compiler().build(function, _symbol(key), target.host(), vectorise)
+        logger.debug("compiled %s in %.0f ms", function.__qualname__, (time.perf_counter() - started) * 1e3)
+        entry = " ".join(symbols).encode() + b"\n" + code
+        cache.write(key, entry)
+    return entry
+
+
+def _load(key: str, entry: bytes) -> int:
+    needed, _, code = entry.partition(b"\n")
+    engine = _engine()
+    # LLVM ends the process on a symbol that it cannot find, so look first.
+    for name in needed.decode().split():
+        if not llvm.address_of_symbol(name):
+            _compiler()  # numba registers its own routines
+        if not llvm.address_of_symbol(name):
+            raise UnsupportedError(f"the kernel needs the routine {name}, which this process lacks")
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine.get_function_address(_symbol(key))
+
+
+def _symbol(key: str) -> str:
+    return f"opplugin_{key}"
+
+
+@functools.cache
+def _engine() -> Any:
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.host().machine())
+    keep_for_ever(engine)
+    return engine
+
+
+def keep_for_ever(owner: object) -> None:
+    """Helper threads and NumPy's deallocator use our code and state while the interpreter shuts down."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
+
+
+@functools.cache
+def _toolchain() -> str:
+    """A digest of what shapes every kernel: the compiler's source, library versions and the CPU."""
+    try:
+        numba_version = importlib.metadata.version("numba")
+    except importlib.metadata.PackageNotFoundError:
+        raise NumbaUnavailableError("numba is not installed") from None
+    here = Path(__file__).parent
+    sources = [path.read_bytes() for path in (here / "target.py", *sorted(here.glob("compiler/*.py")))]
+    return Fingerprints().of((sources, numba_version, llvmlite.__version__, sys.version, target.host()))
+
+
+def _compiler() -> Any:
+    compiler = _import_compiler()
+    if isinstance(compiler, str):
+        raise NumbaUnavailableError(compiler)
+    return compiler
+
+
+@functools.cache
+def _import_compiler() -> Any:
+    """The compiler, or why there is none. A failed import is not tried again."""
+    try:
+        return importlib.import_module("opplugin.runtime.compiler.build")
+    except Exception as error:  # a broken installation can raise anything
+        return f"numba failed to import ({type(error).__name__}: {error})"

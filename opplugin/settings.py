@@ -1,0 +1,153 @@
+"""Settings: from the environment, for the process, and for a `with` block."""
+
+import contextlib
+import contextvars
+import functools
+import math
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, TypedDict, Unpack
+
+import platformdirs
+import pydantic
+
+from opplugin import chips
+from opplugin.registry import unknown
+
+MAX_THREADS = 256
+MAX_PLANS = 4096
+
+API_NAMES: dict[str, str] = {}
+"""Every aclnn API by its lower-case name. Declaring an operator adds its own."""
+
+
+class Keywords(TypedDict, total=False):
+    """What `options` and `configure` take."""
+
+    force_legacy: bool
+    aclnn_only: bool
+    disable: str | Iterable[str]
+    soc: str
+    num_threads: int
+    cache_dir: str | os.PathLike[str]
+
+
+def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """The cores that this process may run on, capped by its container's CPU quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, v1
+        with contextlib.suppress(OSError, ValueError):  # no such file, or a quota of "max"
+            quota, period = map(int, " ".join((cgroup / name).read_text() for name in files).split())
+            if quota > 0:
+                cores = min(cores, math.ceil(quota / period))
+    return min(cores, MAX_THREADS)
+
+
+def _split_names(names: Any) -> Any:
+    return names.replace(",", " ").split() if isinstance(names, str) else names
+
+
+def _api_name(name: str) -> str:
+    if name.lower() not in API_NAMES:
+        raise ValueError(unknown("aclnn API", name, API_NAMES.values()))
+    return API_NAMES[name.lower()]
+
+
+class Settings(pydantic.BaseModel, frozen=True, extra="forbid"):
+    """The values in force. `docs/settings.md` describes each."""
+
+    force_legacy: bool = False
+    aclnn_only: bool = False
+    disable: Annotated[
+        frozenset[Annotated[str, pydantic.AfterValidator(_api_name)]], pydantic.BeforeValidator(_split_names)
+    ] = frozenset()
+    soc: Annotated[str, pydantic.AfterValidator(chips.canonical_name)] = chips.HOST
+    num_threads: int = pydantic.Field(default_factory=usable_cores, ge=1, le=MAX_THREADS)
+    cache_dir: Annotated[Path, pydantic.AfterValidator(lambda path: path.expanduser().absolute())] = (
+        pydantic.Field(default_factory=lambda: platformdirs.user_cache_path("opplugin"))
+    )
+
+    @pydantic.model_validator(mode="after")
+    def _one_tier_remains(self) -> "Settings":
+        if self.force_legacy and self.aclnn_only:
+            raise ValueError("force_legacy and aclnn_only together leave no tier to run on")
+        return self
+
+
+class Scope(dict[bytes, Any]):
+    """Settings, and the plans made under them. The native entry reads it as a plain dict."""
+
+    def __init__(self, settings: Settings, observer: Any = None) -> None:
+        self.settings = settings
+        self.observer = observer
+        """Takes over each call that has no plan here; `explain` is one."""
+
+    def remember(self, key: bytes, plan: Any) -> None:
+        if len(self) >= MAX_PLANS:
+            self.clear()
+        self[key] = plan
+
+
+_scope_for = functools.lru_cache(maxsize=16)(Scope)
+block_scope: contextvars.ContextVar[Scope] = contextvars.ContextVar("opplugin.scope")
+process_scope: list[Scope] = []
+"""Holds the one scope in force outside `options` blocks, where the native entry can reach it."""
+
+
+def scope() -> Scope:
+    return block_scope.get(process_scope[0])
+
+
+def current() -> Settings:
+    """The settings in force for this thread or task."""
+    return scope().settings
+
+
+@contextlib.contextmanager
+def entered(inner: Scope) -> Iterator[None]:
+    token = block_scope.set(inner)
+    try:
+        yield
+    finally:
+        block_scope.reset(token)
+
+
+def options(**changes: Unpack[Keywords]) -> contextlib.AbstractContextManager[None]:
+    """Change settings inside a `with` block, for this thread or asyncio task only. Blocks nest."""
+    outer = scope()
+    changed = _validated({**dict(outer.settings), **changes})
+    return entered(_scope_for(changed) if outer.observer is None else Scope(changed, outer.observer))
+
+
+def configure(**changes: Unpack[Keywords]) -> Settings:
+    """Change settings for the whole process, and return them. Open `options` blocks keep their own."""
+    process_scope[0] = _scope_for(_validated({**dict(process_scope[0].settings), **changes}))
+    return process_scope[0].settings
+
+
+def read_environment() -> None:
+    """Start the process's settings from `OPPLUGIN_*` variables."""
+    variables = {name: f"OPPLUGIN_{name.upper()}" for name in Settings.model_fields}
+    values = {name: text for name, variable in variables.items() if (text := os.getenv(variable, "").strip())}
+    # OpenMP allows a list, one count per nesting level. A value meant for it alone is no error of ours.
+    openmp_threads = os.getenv("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if openmp_threads.isdecimal() and 1 <= int(openmp_threads) <= MAX_THREADS:
+        values.setdefault("num_threads", openmp_threads)
+    process_scope[:] = [_scope_for(_validated(values, variables))]
+
+
+def _validated(values: dict[str, Any], spelled: dict[str, str] | None = None) -> Settings:
+    try:
+        return Settings(**values)
+    except pydantic.ValidationError as invalid:
+        error = invalid.errors()[0]
+    cause = error["msg"].removeprefix("Value error, ")
+    if not error["loc"]:
+        raise ValueError(cause)
+    name = str(error["loc"][0])
+    if error["type"] == "extra_forbidden":
+        raise TypeError(unknown("setting", name, Settings.model_fields))
+    if error["type"] == "bool_parsing":
+        cause = "choose 1, true, on, yes, 0, false, off or no"
+    raise ValueError(f"{(spelled or {}).get(name, name)}={values[name]!r}: {cause}")
