@@ -72,6 +72,11 @@ def is_complex(x: Value) -> bool:
 
 
 @primitive
+def by_precision(x: Value, choices: tuple[Any, Any]) -> Any:
+    """The first choice for a float32, the second for a float64. They may be tuples of unequal length."""
+
+
+@primitive
 def cast(x: Value, like: Value) -> Value:
     """Convert to a dtype, or to the type of another number. A half dtype rounds, and gives float32."""
 
@@ -107,6 +112,11 @@ def select(condition: Value, if_true: Value, if_false: Value) -> Value:
 @primitive
 def fma(x: Value, y: Value, z: Value) -> Value:
     """`x * y + z`, rounded once where the CPU has the instruction."""
+
+
+@primitive
+def has_fma() -> bool:
+    """Whether `fma` is sure to round once. A branch on it costs nothing at run time."""
 
 
 @primitive
@@ -193,6 +203,11 @@ def address(memory: Pointer) -> int:
 
 
 @primitive
+def shifted(memory: Pointer, offset: int) -> Pointer:
+    """A pointer moved by some bytes."""
+
+
+@primitive
 def stack(like: Value, count: int) -> Pointer:
     """Uninitialised room for a constant count of a dtype, or of a number's type, for this call only."""
 
@@ -272,6 +287,11 @@ def atomic_add(words: Pointer, index: int, amount: int) -> int:
 @primitive
 def atomic_swap(words: Pointer, index: int, new: int) -> int:
     """Replace a word, and return what it held."""
+
+
+@primitive
+def atomic_replace(words: Pointer, index: int, expected: int, new: int) -> bool:
+    """Replace a word only if it holds `expected`, and say whether it did."""
 
 
 @primitive

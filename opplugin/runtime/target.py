@@ -25,6 +25,10 @@ class Target(NamedTuple):
         """Without an instruction for it, LLVM would call a routine that the process may lack."""
         return self.is_arm or "+f16c" in self.features.split(",")
 
+    @property
+    def has_fma(self) -> bool:
+        return self.is_arm or "+fma" in self.features.split(",")
+
     def machine(self) -> Any:
         # LLVM holds Intel CPUs to 256-bit vectors unless told otherwise.
         features = self.features + ",-prefer-256-bit" if "+avx512f" in self.features else self.features

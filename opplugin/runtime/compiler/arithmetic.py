@@ -12,7 +12,7 @@ from numba.core.registry import cpu_target
 from opplugin.dtypes import DType
 from opplugin.runtime import lang
 from opplugin.runtime.compiler import halves
-from opplugin.runtime.compiler.calls import RULES, Code, implements
+from opplugin.runtime.compiler.calls import RULES, Build, Code, implements
 from opplugin.runtime.compiler.kernel_types import (
     Float,
     NumbaType,
@@ -156,6 +156,17 @@ for _word, _name in {
     lang.copysign: "copysign",
 }.items():
     RULES[_word] = functools.partial(_float_intrinsic, _name)
+
+
+@implements(lang.has_fma)
+def _has_fma() -> Any:
+    return types.boolean, lambda code: ir.IntType(1)(Build.target.has_fma)
+
+
+@implements(lang.by_precision)
+def _by_precision(x: NumbaType, choices: NumbaType) -> Any:
+    index = {32: 0, 64: 1}[x.bitwidth]
+    return choices[index], lambda code, _, pair: code.builder.extract_value(pair, index)
 
 
 @implements(abs)
