@@ -135,7 +135,7 @@ def error_function_tail(high: float, pivot: float) -> Fit:
 
 
 ERF_LIMIT = (4.0, 6.0)
-ERFC_LIMIT = (10.25, 27.5)
+ERFC_LIMIT = (10.25, 27.25)
 ERFC_PIVOT = (2.0, 4.0)
 LOG_REACH = 2 * (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1) * 1.0001
 # A rounded quotient leaves the reduced angle a little beyond its ideal range.
@@ -159,14 +159,14 @@ def polynomials() -> Iterator[tuple[str, str, list[Fit], tuple[int, int]]]:
     sine = [odd_series(mp.sin, mp.pi / 2 + slack) for slack in ANGLE_SLACK]
     yield "SIN", "sin(r) = r + r**3 * P(r**2)", sine, (4, 8)
     cotangent = [odd_series(lambda r: r * r * mp.cot(r), mp.pi / 4 + slack) for slack in ANGLE_SLACK]
-    yield "COT", "r * cot(r) = 1 + r**2 * P(r**2)", cotangent, (4, 8)
+    yield "COT", "r * cot(r) = 1 + r**2 * P(r**2)", cotangent, (4, 9)
     yield "ASIN", "asin(x) = x + x**3 * P(x**2), up to 1/2", [odd_series(mp.asin, 0.5)] * 2, (5, 12)
     yield "ATAN", "atan(x) = x + x**3 * P(x**2), up to 1", [odd_series(mp.atan, 1)] * 2, (8, 19)
     erf = list(map(error_function, ERF_LIMIT, (SINGLE, DOUBLE)))
-    yield "ERF", "erf(x) = -expm1(-x - x * P(x)), up to ERF_LIMIT", erf, (9, 21)
+    yield "ERF", "erf(x) = -expm1(-x - x * P(x)), up to ERF_LIMIT", erf, (9, 22)
     erfc = list(map(error_function_tail, ERFC_LIMIT, ERFC_PIVOT))
     meaning = "erfc(x) * exp(x**2) * (1 + 2 * x) = 1 + u * P(u - 1/2), with u = x / (x + ERFC_PIVOT)"
-    yield "ERFC", meaning, erfc, (9, 21)
+    yield "ERFC", meaning, erfc, (9, 22)
 
 
 def float64_polynomials() -> Iterator[tuple[str, str, Fit, int]]:

@@ -20,12 +20,12 @@ NEGLIGIBLE = (2.0**-25, 2.0**-54)
 _EXP2_UNDERFLOW = (-152.0, -1077.0)
 _EXP2_OVERFLOW = (129.0, 1025.0)
 
-# For x <= 0, `2**(k + _HEADROOM)` is a normal float, and a polynomial scaled down makes up for it.
-_HEADROOM = 64.0
+# For x <= 0, `2**(k + HEADROOM)` is a normal float, and a polynomial scaled down makes up for it.
+HEADROOM = 64.0
 
 
 def _scaled_down(tables: tuple[tuple[float, ...], ...], *leading: float) -> Value:
-    return tuple(tuple(term * 2.0**-_HEADROOM for term in (*leading, *table)) for table in tables)
+    return tuple(tuple(term * 2.0**-HEADROOM for term in (*leading, *table)) for table in tables)
 
 
 _SMALL_EXP = _scaled_down(EXP, 1.0)
@@ -84,7 +84,7 @@ def expm1(x: Value) -> Value:
 
 
 def _exp_with_headroom(x: Value, coefficients: Value) -> Value:
-    offset = by_precision(x, EXPONENT_BIAS) + _HEADROOM
+    offset = by_precision(x, EXPONENT_BIAS) + HEADROOM
     biased, r = reduce_by_ln_2(max(by_precision(x, EXP_UNDERFLOW), x), offset)
     return polynomial(r, coefficients) * power_of_two(biased)
 
@@ -100,7 +100,7 @@ def precise_exp_nonpositive(x: Value) -> Value:
 
 
 def precise_exp2_nonpositive(x: Value) -> Value:
-    offset = by_precision(x, EXPONENT_BIAS) + _HEADROOM
+    offset = by_precision(x, EXPONENT_BIAS) + HEADROOM
     biased, r = reduce_by_one(max(by_precision(x, _EXP2_UNDERFLOW), x), offset)
     return polynomial(r, by_precision(x, _SMALL_EXP2_PRECISE)) * power_of_two(biased)
 

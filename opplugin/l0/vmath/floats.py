@@ -1,6 +1,6 @@
 """Exact operations on floats that the formulas share. A pair of constants is for float32, then float64."""
 
-from opplugin.runtime.lang import Value, by_precision, cast, fma, from_bits, has_fma, to_bits
+from opplugin.runtime.lang import Value, by_precision, cast, fma, from_bits, has_fma, lowest, to_bits
 
 FRACTION_BITS = (23, 52)
 EXPONENT_BIAS = (127.0, 1023.0)
@@ -9,6 +9,7 @@ ROUNDER = (1.5 * 2.0**23, 1.5 * 2.0**52)
 """Adding it rounds a small float to a whole number, which the sum holds as an integer in its low bits."""
 
 _UPPER_HALF = (-(1 << 12), -(1 << 27))
+_SIGN_POSITION = (31, 63)
 
 
 def power_of_two(biased_exponent: Value) -> Value:
@@ -37,3 +38,14 @@ def sum_and_error(larger: Value, smaller: Value) -> tuple[Value, Value]:
     """The rounded sum and what the rounding lost. `larger` may also be zero."""
     total = larger + smaller
     return total, larger - total + smaller
+
+
+def sign_of_parity(shifted: Value) -> Value:
+    """An integer that is negative if the whole number that was added to `ROUNDER` is odd."""
+    bits = to_bits(shifted)
+    return bits << cast(by_precision(shifted, _SIGN_POSITION), bits)
+
+
+def flip_sign(x: Value, sign: Value) -> Value:
+    """`-x` if the integer `sign` is negative, otherwise `x`."""
+    return from_bits(to_bits(x) ^ (sign & lowest(sign)))
