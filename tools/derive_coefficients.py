@@ -111,6 +111,11 @@ def log_ratio(u: mp.mpf) -> mp.mpf:
     return 2 * mp.atanh(u / 2)
 
 
+def sine_reaching_one(slack: float, bits: int) -> Fit:
+    """Leans up by a rounding error at pi / 2, where the formula clamps it, so that cos(0) is exactly 1."""
+    return odd_series(lambda r: mp.sin(r) * (1 + mp.ldexp((2 * r / mp.pi) ** 8, -bits)), mp.pi / 2 + slack)
+
+
 def error_function(high: float, bits: int) -> Fit:
     # The floor keeps the exponent roughly right where erf is all but 1.
     return Fit(
@@ -155,8 +160,8 @@ def polynomials() -> Iterator[tuple[str, str, list[Fit], tuple[int, int]]]:
         [odd_series(log_ratio, LOG_REACH)] * 2,
         (3, 7),
     )
-    yield "LOG_TO_TWO", f"{log}, for 1 + f from 1 to 2", [odd_series(log_ratio, mp.mpf(2) / 3)] * 2, (4, 10)
-    sine = [odd_series(mp.sin, mp.pi / 2 + slack) for slack in ANGLE_SLACK]
+    yield "LOG_TO_TWO", f"{log}, for 1 + f from 1 to 2", [odd_series(log_ratio, mp.mpf(2) / 3)] * 2, (4, 9)
+    sine = list(map(sine_reaching_one, ANGLE_SLACK, (SINGLE, DOUBLE)))
     yield "SIN", "sin(r) = r + r**3 * P(r**2)", sine, (4, 8)
     cotangent = [odd_series(lambda r: r * r * mp.cot(r), mp.pi / 4 + slack) for slack in ANGLE_SLACK]
     yield "COT", "r * cot(r) = 1 + r**2 * P(r**2)", cotangent, (4, 9)
@@ -167,13 +172,8 @@ def polynomials() -> Iterator[tuple[str, str, list[Fit], tuple[int, int]]]:
     erfc = list(map(error_function_tail, ERFC_LIMIT, ERFC_PIVOT))
     meaning = "erfc(x) * exp(x**2) * (1 + 2 * x) = 1 + u * P(u - 1/2), with u = x / (x + ERFC_PIVOT)"
     yield "ERFC", meaning, erfc, (9, 22)
-
-
-def float64_polynomials() -> Iterator[tuple[str, str, Fit, int]]:
-    """`pow` works in float64 for both precisions."""
-    yield "POW_SINGLE_LOG", "2 * atanh(u / 2) = u + u**3 * P(u**2)", odd_series(log_ratio, LOG_REACH), 4
     tail = odd_series(log_ratio, LOG_REACH, (1, mp.mpf(1) / 12))
-    yield "POW_DOUBLE_LOG", "2 * atanh(u / 2) = u + u**3 / 12 + u**5 * P(u**2)", tail, 7
+    yield "POW_LOG", "2 * atanh(u / 2) = u + u**3 / 12 + u**5 * P(u**2)", [tail] * 2, (3, 7)
 
 
 def constants() -> Iterator[tuple[str, str, object]]:
@@ -208,8 +208,6 @@ def main() -> None:
     entries = list(constants())
     for name, meaning, fits, terms in polynomials():
         entries.append((name, meaning, tuple(map(fitted, [name] * 2, fits, terms, (SINGLE, DOUBLE)))))
-    for name, meaning, fit, count in float64_polynomials():
-        entries.append((name, f"{meaning}, in float64 only", fitted(name, fit, count, DOUBLE)))
     header = (
         '"""Written by `tools/derive_coefficients.py`; change that script, not this file.\n\n'
         'A pair holds the float32 entry, then the float64 one. Polynomials start at the constant term.\n"""\n'

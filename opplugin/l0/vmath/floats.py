@@ -5,6 +5,7 @@ from opplugin.runtime.lang import Value, by_precision, cast, fma, from_bits, has
 FRACTION_BITS = (23, 52)
 EXPONENT_BIAS = (127.0, 1023.0)
 SMALLEST_NORMAL = (2.0**-126, 2.0**-1022)
+LARGEST = ((2 - 2.0**-23) * 2.0**127, (2 - 2.0**-52) * 2.0**1023)
 ROUNDER = (1.5 * 2.0**23, 1.5 * 2.0**52)
 """Adding it rounds a small float to a whole number, which the sum holds as an integer in its low bits."""
 

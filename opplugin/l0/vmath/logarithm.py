@@ -4,7 +4,7 @@ import math
 
 from opplugin.l0.vmath.coefficients import LOG, LOG10_2_PARTS, LOG_TO_TWO
 from opplugin.l0.vmath.exponential import LOG2_E, precise_exp2_nonpositive, precise_exp_nonpositive
-from opplugin.l0.vmath.floats import FRACTION_BITS, ROUNDER, SMALLEST_NORMAL
+from opplugin.l0.vmath.floats import FRACTION_BITS, LARGEST, ROUNDER, SMALLEST_NORMAL
 from opplugin.runtime.lang import (
     Value,
     by_precision,
@@ -12,6 +12,7 @@ from opplugin.runtime.lang import (
     copysign,
     fma,
     from_bits,
+    is_single,
     polynomial,
     select,
     to_bits,
@@ -29,6 +30,8 @@ def _exponent(x: Value) -> tuple[Value, Value]:
     bits = to_bits(x)
     width = cast(by_precision(x, FRACTION_BITS), bits)
     k = (bits - to_bits(cast(_SQRT_HALF, x))) >> width
+    if is_single(x):
+        return cast(k, x), k << width
     rounder = cast(by_precision(x, ROUNDER), x)  # only AVX-512 converts vectors of int64 to floats
     return from_bits(to_bits(rounder) + k) - rounder, k << width
 
@@ -68,13 +71,14 @@ def _decimal(k: Value, f: Value) -> Value:
 
 
 def _with_special_cases(x: Value, logarithm: Value) -> Value:
-    special = select(x == 0.0, -math.inf, select(x < 0.0, math.nan, x))
-    return select((x > 0.0) & (x < math.inf), logarithm, special)
+    unbounded = max(logarithm, x - by_precision(x, LARGEST))  # only an infinite x wins
+    return select(x > 0.0, unbounded, select(x == 0.0, -math.inf, cast(math.nan, x)))
 
 
 def is_unusual_log_argument(x: Value) -> Value:
     """Whether `x` is anything but a positive normal float."""
-    return not ((x >= by_precision(x, SMALLEST_NORMAL)) & (x < math.inf))
+    bits, step = to_bits(x), to_bits(cast(by_precision(x, SMALLEST_NORMAL), x))
+    return bits + step < step + step  # infinities and NaNs wrap round
 
 
 def log_usual(x: Value) -> Value:

@@ -2,27 +2,14 @@
 
 import math
 
-from opplugin.dtypes import FLOAT64
-from opplugin.l0.vmath.coefficients import EXP2_PRECISE, EXPM1, LN_2_PARTS, POW_DOUBLE_LOG, POW_SINGLE_LOG
-from opplugin.l0.vmath.exponential import EXP_UNDERFLOW, LOG2_E, reduce_by_ln_2, reduce_by_one, scale
-from opplugin.l0.vmath.floats import EXPONENT_BIAS, cancelling_fma, power_of_two, sum_and_error
+from opplugin.l0.vmath.coefficients import EXPM1, LN_2_PARTS, POW_LOG
+from opplugin.l0.vmath.exponential import EXP_UNDERFLOW, reduce_by_ln_2, scale
+from opplugin.l0.vmath.floats import EXPONENT_BIAS, cancelling_fma, sum_and_error
 from opplugin.l0.vmath.logarithm import is_unusual_log_argument, split_normal, split_positive
-from opplugin.runtime.lang import Value, by_precision, cast, copysign, fma, is_single, polynomial, select
+from opplugin.runtime.lang import Value, by_precision, cast, copysign, fma, polynomial, select
 
-_LOG2_SERIES = tuple(LOG2_E * term for term in (1.0, *POW_SINGLE_LOG))
-_BEYOND_SINGLE = 200.0
-"""A power of two outside float32's range both ways, and well inside float64's."""
 _ALL_WHOLE = (2.0**23, 2.0**52)
 """Floats from here on have no fraction."""
-
-
-def _in_float64(k: Value, f: Value, y: Value) -> Value:
-    """The power of float32 arguments, for which float64 has the extra bits."""
-    u = f / fma(f, 0.5, 1.0)
-    exponent = y * fma(u, polynomial(u * u, _LOG2_SERIES), k)
-    exponent = min(_BEYOND_SINGLE, max(-_BEYOND_SINGLE, exponent))
-    biased, r = reduce_by_one(exponent, by_precision(y, EXPONENT_BIAS))
-    return fma(r, polynomial(r, EXP2_PRECISE[0]), 1.0) * power_of_two(biased)
 
 
 def _log_in_two_parts(k: Value, f: Value) -> tuple[Value, Value]:
@@ -35,17 +22,17 @@ def _log_in_two_parts(k: Value, f: Value) -> tuple[Value, Value]:
     cube = square * u
     cube_error = fma(cancelling_fma(u, u, -square), u, cancelling_fma(square, u, -cube))
     cubic = cube * (1 / 12)
-    cubic_error = (cancelling_fma(cubic, -12.0, cube) + cube_error) * (1 / 12)
+    cubic_error = (cancelling_fma(cubic, cast(-12.0, f), cube) + cube_error) * (1 / 12)
     ln_2 = by_precision(f, LN_2_PARTS)
     total, first_error = sum_and_error(k * ln_2[0], u)
     total, second_error = sum_and_error(total, cubic)
     slope = polynomial(square, (1.0, 1 / 4, 1 / 16))
     errors = fma(u_error, slope, cubic_error) + fma(k, ln_2[1], first_error + second_error)
-    return sum_and_error(total, fma(cube * square, polynomial(square, POW_DOUBLE_LOG), errors))
+    return sum_and_error(total, fma(cube * square, polynomial(square, by_precision(f, POW_LOG)), errors))
 
 
-def _in_two_parts(k: Value, f: Value, y: Value) -> Value:
-    """The power of float64 arguments, with the extra bits in a second float."""
+def _positive_power(k: Value, f: Value, y: Value) -> Value:
+    """`(2**k * (1 + f)) ** y`."""
     logarithm, logarithm_error = _log_in_two_parts(k, f)
     exponent = y * logarithm
     error = fma(y, logarithm_error, cancelling_fma(y, logarithm, -exponent))
@@ -57,13 +44,6 @@ def _in_two_parts(k: Value, f: Value, y: Value) -> Value:
     leading, leading_error = sum_and_error(1.0, r)
     rest = fma(r * r, polynomial(r, by_precision(r, EXPM1)), leading_error + r_error)
     return scale(leading + rest, twice_biased)
-
-
-def _positive_power(k: Value, f: Value, y: Value) -> Value:
-    """`(2**k * (1 + f)) ** y`."""
-    if is_single(y):
-        return cast(_in_float64(cast(k, FLOAT64), cast(f, FLOAT64), cast(y, FLOAT64)), y)
-    return _in_two_parts(k, f, y)
 
 
 def _is_whole(size: Value) -> Value:

@@ -39,7 +39,8 @@ def _turn(x: Value, quarters: Value) -> Value:
 
 def _sin_reduced(r: Value) -> Value:
     square = r * r
-    return fma(r * square, polynomial(square, by_precision(r, SIN)), r)
+    sine = fma(r * square, polynomial(square, by_precision(r, SIN)), r)
+    return min(1.0, max(-1.0, sine))
 
 
 def is_unusual_angle(x: Value) -> Value:
