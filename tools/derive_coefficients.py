@@ -197,8 +197,8 @@ def fitted(name: str, fit: Fit, terms: int, bits: int) -> tuple[float, ...]:
 
 
 def as_source(value: object, indent: str = "") -> str:
-    """One number a line, as `ruff format` keeps it."""
-    if not isinstance(value, tuple):
+    """A layout that `ruff format` keeps."""
+    if not isinstance(value, tuple) or len(repr(value)) < 80:
         return repr(value)
     inner = indent + "    "
     return "(\n" + "".join(f"{inner}{as_source(item, inner)},\n" for item in value) + indent + ")"
