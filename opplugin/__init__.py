@@ -1,3 +1,34 @@
-from opplugin import settings
+"""PyTorch's operators for NumPy arrays, through the two-tier dispatch of Ascend's op-plugin, on the CPU."""
 
-settings.read_environment()
+import importlib as _importlib
+import typing as _typing
+
+from opplugin import settings as _settings
+from opplugin.errors import AclnnError as AclnnError
+from opplugin.ops.binary import *
+from opplugin.ops.indexing import *
+from opplugin.ops.introspection import explain as explain
+from opplugin.ops.introspection import operators as operators
+from opplugin.ops.loss import *
+from opplugin.ops.reduction import *
+from opplugin.router.explain import Route as Route
+from opplugin.settings import configure as configure
+from opplugin.settings import options as options
+
+if _typing.TYPE_CHECKING:
+    from opplugin import aclnn as aclnn
+    from opplugin import legacy as legacy
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("aclnn", "legacy"):
+            return _importlib.import_module(f"opplugin.{name}")
+        raise AttributeError(f"module 'opplugin' has no attribute {name!r}")
+
+
+def empty_cache() -> None:
+    """Free the large result buffers that are kept for reuse."""
+    _importlib.import_module("opplugin.runtime.native.buffers").empty_cache()
+
+
+_settings.read_environment()  # last, as `OPPLUGIN_DISABLE` is checked against the operators' APIs

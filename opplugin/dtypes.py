@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import math
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,13 @@ NUMBERS = INTEGERS | INEXACT
 ALL = REALS | COMPLEX
 EXTENDED = frozenset({LONGDOUBLE, CLONGDOUBLE})
 """Types that only the legacy tier can compute in."""
+
+RANGE_EDGES = sorted(
+    {float(dtype.max) for dtype in REALS}
+    | {math.nextafter(dtype.min, -math.inf) for dtype in REALS}
+    | {math.nextafter(-dtype.max, -math.inf) for dtype in INTEGERS}
+)
+"""Numbers between the same two edges fit the same dtypes, so they can share a plan."""
 
 UNSIGNED_OF_SIZE = {1: UINT8, 2: UINT16, 4: UINT32, 8: UINT64}
 

@@ -2,12 +2,14 @@
 
 import enum
 import os
+import re
 import sys
 import warnings
 from types import FrameType
 from typing import Any
 
 _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+_NAME_PREFIX = re.compile(r"^\w+\(\): ")
 
 
 class Status(enum.IntEnum):
@@ -45,14 +47,10 @@ class UnsupportedError(Exception):
     """The aclnn tier cannot take a call. Raised only while planning, so the router can still go legacy."""
 
 
-class FallbackWarning(RuntimeWarning):
-    """numba cannot be used, so calls run on the legacy tier."""
-
-
 def name_operator(error: BaseException, name: str) -> None:
-    """Start an error's message with the operator's name, once."""
-    if error.args and isinstance(error.args[0], str) and not error.args[0].startswith(f"{name}(): "):
-        error.args = (f"{name}(): {error.args[0]}", *error.args[1:])
+    """Start an error's message with the operator's name, in place of any inner layer's."""
+    if error.args and isinstance(error.args[0], str):
+        error.args = (f"{name}(): {_NAME_PREFIX.sub('', error.args[0])}", *error.args[1:])
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -1,6 +1,5 @@
 """From a Python function to the address of its machine code: memory, then disk, then the compiler."""
 
-import ctypes
 import functools
 import importlib
 import importlib.metadata
@@ -21,6 +20,7 @@ from opplugin.errors import UnsupportedError
 from opplugin.runtime import target
 from opplugin.runtime.cache import KernelCache
 from opplugin.runtime.fingerprint import Fingerprints
+from opplugin.runtime.native.capi import keep_for_ever
 
 logger = logging.getLogger(__name__)
 
@@ -31,21 +31,34 @@ lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
-_addresses: dict[Hashable, int] = {}
+_addresses: dict[Hashable, int | str] = {}
+"""Each kernel's address, or why it cannot be had."""
 _loaded: dict[str, int] = {}
 _cache_in = functools.cache(KernelCache)
-
-
-class NumbaUnavailableError(UnsupportedError):
-    """numba is absent, broken or disabled."""
 
 
 def kernel(factory: Factory, *constants: Hashable, vectorise: bool = True) -> int:
     """The address of `factory(*constants)`, a function of 64-bit words, as a C function."""
     key = factory, constants, vectorise
     if (found := _addresses.get(key)) is None:
-        found = _addresses[key] = address_of(factory(*constants), vectorise)
+        try:
+            found = address_of(factory(*constants), vectorise)
+        except UnsupportedError as error:
+            found = str(error)
+        _addresses[key] = found
+    if isinstance(found, str):
+        raise UnsupportedError(found)
     return found
+
+
+@functools.cache
+def routine(function: Callable[..., Any]) -> int:
+    """The address of a function that has no constants and no loop worth vectorising."""
+    return kernel(_itself, function, vectorise=False)
+
+
+def _itself(function: Callable[..., Any]) -> Callable[..., Any]:
+    return function
 
 
 def address_of(function: Callable[..., Any], vectorise: bool = True) -> int:
@@ -87,23 +100,18 @@ def _symbol(key: str) -> str:
 
 @functools.cache
 def _engine() -> Any:
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.host().machine())
-    keep_for_ever(engine)
-    return engine
-
-
-def keep_for_ever(owner: object) -> None:
-    """Helper threads and NumPy's deallocator use our code and state while the interpreter shuts down."""
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
+    return keep_for_ever(llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.host().machine()))
 
 
 @functools.cache
 def _toolchain() -> str:
     """A digest of what shapes every kernel: the compiler's source, library versions and the CPU."""
+    if os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0"):
+        raise UnsupportedError("numba is disabled by NUMBA_DISABLE_JIT")
     try:
         numba_version = importlib.metadata.version("numba")
     except importlib.metadata.PackageNotFoundError:
-        raise NumbaUnavailableError("numba is not installed") from None
+        raise UnsupportedError("numba is not installed") from None
     here = Path(__file__).parent
     sources = [path.read_bytes() for path in (here / "target.py", *sorted(here.glob("compiler/*.py")))]
     return Fingerprints().of((sources, numba_version, llvmlite.__version__, sys.version, target.host()))
@@ -112,7 +120,7 @@ def _toolchain() -> str:
 def _compiler() -> Any:
     compiler = _import_compiler()
     if isinstance(compiler, str):
-        raise NumbaUnavailableError(compiler)
+        raise UnsupportedError(compiler)
     return compiler
 
 

@@ -12,7 +12,7 @@ Kernel code is plain Python that numba compiles on a cache miss, with these diff
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from opplugin.dtypes import DType
+from opplugin.dtypes import INT64, DType
 
 Value = Any
 """A number inside a kernel; one formula serves several types."""
@@ -195,6 +195,10 @@ def unrolled(count: int) -> Iterable[int]:
 @primitive
 def pointer(address: int, dtype: DType) -> Pointer:
     """View an address as elements of a dtype."""
+
+
+def words_at(address: int) -> Pointer:
+    return pointer(address, INT64)
 
 
 @primitive

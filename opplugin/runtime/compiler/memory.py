@@ -48,6 +48,13 @@ def _address(memory: NumbaType) -> Any:
     return types.int64, lambda code, value: code.builder.ptrtoint(value, WORD)
 
 
+@implements(lang.shifted)
+def _shifted(memory: NumbaType, offset: NumbaType) -> Any:
+    return memory, lambda code, base, count: code.builder.gep(
+        base, [code.convert(count, offset, types.int64)]
+    )
+
+
 @implements(lang.stack)
 def _stack(like: Any, count: NumbaType) -> Any:
     dtype, length = dtype_of(like), constant(count)
@@ -191,6 +198,15 @@ def _atomic_update(operation: str, words: NumbaType, index: NumbaType, _: NumbaT
 
 RULES[lang.atomic_add] = functools.partial(_atomic_update, "add")
 RULES[lang.atomic_swap] = functools.partial(_atomic_update, "xchg")
+
+
+@implements(lang.atomic_replace)
+def _atomic_replace(words: NumbaType, index: NumbaType, *_: NumbaType) -> Any:
+    def emit(code: Code, base: Any, position: Any, expected: Any, new: Any) -> Any:
+        word = _element(code, words.dtype, base, position, index)
+        return code.builder.extract_value(code.builder.cmpxchg(word, expected, new, "seq_cst", "seq_cst"), 1)
+
+    return types.boolean, emit
 
 
 @implements(lang.pause)

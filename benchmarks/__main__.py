@@ -1,0 +1,27 @@
+"""Prints Markdown tables of ratios to the fastest peer: above 1, opplugin is faster."""
+
+import argparse
+
+from benchmarks import operators, overheads
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("suite", nargs="?", choices=["core", "overheads", "operators"], default="core")
+    parser.add_argument("only", nargs="*", help="for `operators`: families or operators to time")
+    parser.add_argument("--dtypes", nargs="+", default=operators.FLOATS)
+    parser.add_argument("--shape", nargs=2, type=int, default=operators.LARGE)
+    parser.add_argument("--every-cell", action="store_true", help="list every cell, worst first")
+    given = parser.parse_args()
+    suites = {
+        "core": operators.core,
+        "overheads": overheads.report,
+        "operators": lambda: operators.every_operator(
+            given.only, given.dtypes, tuple(given.shape), given.every_cell
+        ),
+    }
+    for section in suites[given.suite]():
+        print(section, end="\n\n", flush=True)
+
+
+main()

@@ -1,0 +1,92 @@
+"""Phase one: from a described call to a plan that the native entry can run."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from opplugin import chips, errors
+from opplugin.aclnn.apis import APIS
+from opplugin.aclnn.executor import Executor, Launch
+from opplugin.dtypes import EXTENDED, UINT8
+from opplugin.errors import UnsupportedError
+from opplugin.meta.schema import Described, Schema
+from opplugin.meta.tensor import Tensor, empty
+from opplugin.runtime import program
+from opplugin.runtime.program import Guard, Step
+from opplugin.settings import Settings
+
+
+class Plan(NamedTuple):
+    """The native entry reads the first field. It holds no array of the call that it was made for."""
+
+    program: bytes
+    api: str
+    launches: list[Launch]
+    allocated: tuple[Tensor, ...]
+    workspace_size: int
+    kept: Any
+
+
+def plan_launches(schema: Schema, described: Described, settings: Settings) -> Executor:
+    """Ask the API for its launches, and place them on the chip's cores. Nothing is compiled."""
+    api, call, tensors, _, has_out = described
+    planner = APIS.get(api) or APIS.find(api, schema.family)
+    if planner is None or api in settings.disable:
+        raise UnsupportedError(f"{api} is {'disabled' if planner else 'missing'}")
+    chip = None if settings.soc == chips.HOST else _profile(settings.soc)
+    if chip is not None:
+        chip.admit(api, call.dtype)
+    for tensor in (*tensors, *call.results):
+        if tensor is not None and tensor.stored in EXTENDED:
+            raise UnsupportedError(f"{api} does not take {tensor.stored}")
+    executor = Executor(len(tensors) + (0 if has_out else len(call.results)))
+    planner(executor, *call.results, *call.arguments)
+    if chip is not None:
+        placed = chip.place(api, call.dtype)
+        executor.launches = [Launch(*placed) if placed else launch for launch in executor.launches]
+    return executor
+
+
+def _profile(name: str) -> Any:
+    from opplugin.chips import profile  # pydantic models that the host profile does not need
+
+    return profile.load(name)
+
+
+def make_plan(schema: Schema, described: Described, settings: Settings) -> Plan:
+    """Raises `UnsupportedError` if this tier cannot take the call, and `AclnnError` if the chip refuses it."""
+    executor = plan_launches(schema, described, settings)
+    api, call, tensors, _, has_out = described
+    steps = executor.steps()
+    for index, step in enumerate(steps):
+        if step.callback is not None:
+            steps[index] = step._replace(callback=_naming_errors(schema.name, step.callback))
+    if (warning := call.warning) is not None:
+        steps.insert(0, Step(0, callback=lambda *_: errors.warn(warning)))
+    results = () if has_out else call.results
+    allocated = results
+    if executor.workspace_size:
+        allocated = (*results, empty((executor.workspace_size,), UINT8))
+    if len(tensors) + len(allocated) > program.MAX_SLOTS:
+        raise UnsupportedError(f"{api} takes at most {program.MAX_SLOTS - 1} arrays")
+    guards = _guards(described) if has_out else ()
+    packed = program.pack(guards, allocated, len(results), steps, settings.num_threads)
+    kept = executor.kept + [step.callback for step in steps]
+    return Plan(packed, api, executor.launches, allocated, executor.workspace_size, kept)
+
+
+def _naming_errors(name: str, callback: Callable[..., Any]) -> Callable[..., Any]:
+    def named(*objects: Any) -> Any:
+        try:
+            return callback(*objects)
+        except Exception as error:
+            errors.name_operator(error, name)
+            raise
+
+    return named
+
+
+def _guards(described: Described) -> list[Guard]:
+    return [
+        Guard(out.slot, *out.extent(), other.slot, *other.extent(), may_coincide)
+        for out, other, may_coincide in described.hazards()
+    ]

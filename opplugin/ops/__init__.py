@@ -1,0 +1,1 @@
+"""The public operators: each a signature and a docstring."""

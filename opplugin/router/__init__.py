@@ -1,0 +1,1 @@
+"""Sends each call to a tier, and remembers the plan."""
