@@ -39,8 +39,8 @@ def _start_up() -> str:
             min(_seconds_to_result(code, cache) for _ in range(7)) for code in _FIRST_RESULT.values()
         )
     return (
-        f"A new process has its first result in {warm:.2f} s from a warm cache, {warm / torch:.2f} of torch's "
-        f"{torch:.2f} s, and in {cold:.1f} s from a cold one."
+        f"A new process has its first result in {warm:.2f} s from a warm cache, {warm / torch:.2f} of "
+        f"torch's {torch:.2f} s, and in {cold:.1f} s from a cold one."
     )
 
 
@@ -78,7 +78,7 @@ def _copy_bandwidth() -> str:
             "numpy": timer(np.copyto, (target.numpy(), source.numpy()), {}),
         }
         rates.append(8 * elements / min(race(timers).values()) / 1e9)
-    return f"A plain copy on all cores moves {rates[0]:.0f} GB/s for 1M float32 elements and {rates[1]:.0f} GB/s for 16M."
+    return "A plain copy moves {:.0f} GB/s for 1M float32 elements and {:.0f} GB/s for 16M.".format(*rates)
 
 
 def report() -> Iterator[str]:

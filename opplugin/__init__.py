@@ -5,12 +5,19 @@ import typing as _typing
 
 from opplugin import settings as _settings
 from opplugin.errors import AclnnError as AclnnError
+from opplugin.ops.activation import *
 from opplugin.ops.binary import *
 from opplugin.ops.indexing import *
 from opplugin.ops.introspection import explain as explain
 from opplugin.ops.introspection import operators as operators
+from opplugin.ops.layout import *
 from opplugin.ops.loss import *
+from opplugin.ops.normalization import *
+from opplugin.ops.ordering import *
 from opplugin.ops.reduction import *
+from opplugin.ops.scan import *
+from opplugin.ops.ternary import *
+from opplugin.ops.unary import *
 from opplugin.router.explain import Route as Route
 from opplugin.settings import configure as configure
 from opplugin.settings import options as options

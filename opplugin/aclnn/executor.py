@@ -77,7 +77,7 @@ class Executor:
         parameters: Sequence[float] = (),
         name: str | None = None,
     ) -> None:
-        """Reduce expressions over ascending dims, or all of them. Outputs may keep those dims or lack them."""
+        """Reduce expressions over ascending dims, or all of them. Outputs may keep or lack those dims."""
         code = Flattened(values)
         shape = broadcast_shape(code.leaves)
         dims = range(len(shape)) if dims is None else dims

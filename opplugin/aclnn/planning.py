@@ -53,7 +53,7 @@ def _profile(name: str) -> Any:
 
 
 def make_plan(schema: Schema, described: Described, settings: Settings) -> Plan:
-    """Raises `UnsupportedError` if this tier cannot take the call, and `AclnnError` if the chip refuses it."""
+    """Raises `UnsupportedError` if this tier cannot take the call, `AclnnError` if the chip refuses it."""
     executor = plan_launches(schema, described, settings)
     api, call, tensors, _, has_out = described
     steps = executor.steps()

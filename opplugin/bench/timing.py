@@ -17,8 +17,8 @@ from opplugin.bench.inputs import OUT, Inputs, Shape
 
 OURS = "opplugin"
 _INTEGER_FOR = {"float32": "int32", "float64": "int64", "float16": "int16", "bfloat16": "int16"}
-_ROUNDS, _ROUND_SECONDS = 3, 0.002
-_SETTLE_SECONDS = 0.004  # for the last contender's threads to stop spinning, and this one's to wake
+_ROUNDS, _ROUND_SECONDS = 2, 0.003
+_SETTLE_SECONDS = 0.01  # torch's idle threads spin for 8 ms, holding the cores that the next one needs
 _HOPELESS = 3
 
 

@@ -15,8 +15,8 @@ _DType = Annotated[Any, pydantic.AfterValidator(dtypes.as_dtype)]
 _DTypes = Annotated[frozenset[_DType], pydantic.BeforeValidator(str.split)]
 
 
-class _Facts(pydantic.BaseModel, frozen=True, extra="forbid"):
-    pass
+class _Facts(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid")
 
 
 class ApiFacts(_Facts):

@@ -42,7 +42,7 @@ weighted_mean = Reduction(
 reduce_min = Reduction(
     "ReduceMin",
     start=lambda dtype: (highest(dtype),),
-    combine=lambda first, second: (_smaller(first[0], second[0]),),
+    combine=lambda first, second: (_smaller(second[0], first[0]),),  # tests the newer value for NaN
     rounds=False,
 )
 

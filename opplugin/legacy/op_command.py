@@ -76,7 +76,7 @@ class OpCommand:
         for output, result in pairs:
             if np.shape(result) != output.shape:
                 raise errors.OutShapeError(
-                    f"output with shape {list(output.shape)} doesn't match the result's shape {list(np.shape(result))}"
+                    f"output with shape {output.shape} doesn't match the result's shape {np.shape(result)}"
                 )
             if (
                 dtypes.from_numpy(np.asarray(result).dtype).category

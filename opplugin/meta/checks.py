@@ -17,7 +17,8 @@ def broadcast_shapes(first: Shape, second: Shape) -> Shape:
     for dim, (a, b) in enumerate(zip(*padded, strict=True)):
         if a != b and a != 1 and b != 1:
             raise RuntimeError(
-                f"The size of tensor a ({a}) must match the size of tensor b ({b}) at non-singleton dimension {dim}"
+                f"The size of tensor a ({a}) must match the size of tensor b ({b}) "
+                f"at non-singleton dimension {dim}"
             )
         sizes.append(a if b == 1 else b)
     return tuple(sizes)

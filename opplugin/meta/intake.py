@@ -10,7 +10,7 @@ from opplugin import dtypes
 from opplugin.dtypes import DType
 from opplugin.meta.schema import Kind, Parameter, Schema
 
-_NUMBERS = (bool, int, float, complex)
+_NUMBERS: tuple[Any, ...] = (bool, int, float, complex)
 _UNCHANGING = (type(None), str, type, np.dtype, DType, type(...), *_NUMBERS)
 
 

@@ -23,8 +23,9 @@ def shape_warning(input: Tensor, target: Tensor) -> str | None:
     if input.shape == target.shape:
         return None
     return (
-        f"Using a target size ({list(target.shape)}) that is different to the input size ({list(input.shape)}). "
-        "This will likely lead to incorrect results due to broadcasting. Please ensure they have the same size."
+        f"Using a target size ({list(target.shape)}) that is different to the input size "
+        f"({list(input.shape)}). This will likely lead to incorrect results due to broadcasting. "
+        "Please ensure they have the same size."
     )
 
 

@@ -16,14 +16,14 @@ def check_out(out: Tensor, writeable: bool, shape: Shape, dtype: DType, casts: b
         raise RuntimeError(f"result type {dtype} can't be cast to the desired output type {out.stored}")
     if not casts and out.stored is not dtype:
         raise RuntimeError(f"Expected out tensor to have dtype {dtype}, but got {out.stored} instead")
-    if out.shape != shape:
-        raise OutShapeError(
-            f"output with shape {list(out.shape)} doesn't match the result's shape {list(shape)}"
-        )
     if overlaps_itself(out):
         raise RuntimeError(
             "unsupported operation: more than one element of the written-to tensor "
             "refers to a single memory location"
+        )
+    if out.shape != shape:
+        raise OutShapeError(
+            f"output with shape {list(out.shape)} doesn't match the result's shape {list(shape)}"
         )
 
 

@@ -28,9 +28,9 @@ def extreme_of_all(input: Tensor) -> Call:
 
 
 def extreme_with_index(input: Tensor, dim: int, keepdim: bool) -> Call:
-    dtype, dim = checks.supported(input.dtype, REALS), checks.wrap_dim(dim, input.ndim)
+    dim = checks.wrap_dim(dim, input.ndim)
     if input.shape and input.shape[dim] == 0:
         raise IndexError(f"Expected reduction dim {dim} to have non-zero size.")
-    dims = (dim,) if input.shape else ()
+    dims, dtype = (dim,) if input.shape else (), checks.supported(input.dtype, REALS)
     values = reduced(input, dims, checks.flag("keepdim", keepdim), dtype)
     return Call(dtype, (values, empty(values.shape, INT64, values.strides)), (input, dims))

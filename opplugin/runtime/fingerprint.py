@@ -39,7 +39,8 @@ class Fingerprints:
             return repr(value.value)
         if isinstance(value, ModuleType | type):
             return self._namespace(value, names)
-        return f"{type(value).__name__} {value!r}"
+        # The repr of a callable holds its address, which differs in each process.
+        return f"{type(value).__name__} {getattr(value, '__qualname__', value)!r}"
 
     def _namespace(self, namespace: Any, names: tuple[str, ...]) -> str:
         members = vars(namespace)

@@ -184,9 +184,11 @@ def lanes(width: int) -> Iterable[int]:
     """`simd(width)` as one vector operation. `width` is a constant power of two, 64 at most."""
 
 
-@primitive
-def unrolled(count: int) -> Iterable[int]:
-    """`range(count)` with its body repeated, for a small constant count. No other loop is unrolled."""
+@macro
+def repeat(call: Call, function: Call, constants: tuple[int, ...], *arguments: Any) -> None:
+    """An unrolled loop: `function(constant, *arguments)` for each constant. LLVM unrolls none itself."""
+    for constant in constants:
+        call(function, constant, *arguments)
 
 
 # Memory

@@ -124,8 +124,8 @@ class Variants(NamedTuple):
 def programs(
     readers: tuple[Reader, ...], instructions: tuple[Instruction, ...], results: tuple[int, ...]
 ) -> Variants:
-    complete = tuple((op and op.formula, *rest) for op, *rest in instructions)
-    usual = tuple((op and (op.shortcut or [op.formula])[0], *rest) for op, *rest in instructions)
+    complete = tuple((op and op.formula, dtype, used) for op, dtype, used in instructions)
+    usual = tuple((op and (op.shortcut or [op.formula])[0], dtype, used) for op, dtype, used in instructions)
     tests = tuple(
         (op.shortcut[1], BOOL, arguments) for op, _, arguments in instructions if op and op.shortcut
     )

@@ -21,6 +21,7 @@ from opplugin.runtime.lang import (
     load,
     macro,
     pointer,
+    repeat,
     simd,
     stack,
     store,
@@ -28,6 +29,9 @@ from opplugin.runtime.lang import (
 )
 
 Fields = tuple[DType, ...]
+Formulas = tuple[Formula, Formula, Formula]
+"""A reduction's start, step and combine."""
+_BATCH_LANES = 512
 RUN = 16
 """How many values one lane adds up in a row, as in NumPy's pairwise sum."""
 
@@ -49,73 +53,106 @@ def _empty_state(call: Call, start: Formula, fields: Fields) -> tuple[Value, ...
     return call(start, *fields)
 
 
-def _halving(combine: Formula, width: int) -> Callable[[Any], None]:
-    """Combine `2 * width` lanes into lane 0."""
-    narrower = _halving(combine, width // 2) if width > 1 else None
-    is_last = width == 1
+def _lanes_folder(program: Program, formulas: Formulas, fields: Fields, width: int, vectors: int) -> Formula:
+    """Fold part of a row into `width` lanes, through several `vectors` so that steps overlap."""
+    start, step, combine = formulas
+    block = width * vectors
+    every_vector, later_vectors = tuple(range(0, block, width)), tuple(range(width, block, width))
 
-    def halve(state: Any) -> None:
+    def clear(at: int, state: Any) -> None:
         for lane in lanes(width):
-            each(store, state, lane, combine(each(load, state, lane), each(load, state, lane + width)))
-        if not is_last:
-            narrower(state)  # type: ignore[misc]
+            each(store, state, at + lane, _empty_state(start, fields))
 
-    return halve
+    def extend(at: int, state: Any, begun: Any, first: int) -> None:
+        for lane in lanes(width):
+            values = evaluate(program, begun, first + at + lane)
+            each(store, state, at + lane, step(each(load, state, at + lane), values))
+
+    def join(at: int, state: Any) -> None:
+        for lane in lanes(width):
+            each(store, state, lane, combine(each(load, state, lane), each(load, state, at + lane)))
+
+    is_wide = vectors > 1
+
+    def fold_lanes(state: Any, begun: Any, first: int, end: int) -> None:
+        repeat(clear, every_vector, state)
+        if is_wide:
+            while first + block <= end:
+                repeat(extend, every_vector, state, begun, first)
+                first += block
+            repeat(join, later_vectors, state)
+        while first + width <= end:
+            extend(0, state, begun, first)
+            first += width
+        if first < end:
+            for lane in lanes(width):
+                last = each(load, state, lane)
+                if cast(lane, INT32) < cast(end - first, INT32):
+                    last = each(cast, step(last, evaluate(program, begun, first + lane)), fields)
+                each(store, state, lane, last)
+
+    return fold_lanes
 
 
 def along_rows(
-    program: Program,
-    formulas: tuple[Formula, Formula, Formula],
-    fields: Fields,
-    width: int,
-    in_runs: bool,
-    whole: bool,
+    program: Program, formulas: Formulas, fields: Fields, width: int, vectors: int, in_runs: bool, whole: bool
 ) -> Callable[..., None]:
-    """Fold each row into a state of its own, or the `whole` tile into one."""
-    start, step, combine = formulas
-    halve = _halving(combine, width // 2)
-    run = RUN * width if in_runs else 1 << 62
+    """Fold each row into a state of its own, or the `whole` tile into one.
+
+    A batch of rows is first folded to `width` lanes each. Neighbouring lanes are then combined across
+    the batch, which fills the vectors that a row's own last steps would leave mostly empty.
+    """
+    fold_lanes, combine = _lanes_folder(program, formulas, fields, width, vectors), formulas[2]
+    block = width * vectors
+    run, batch = RUN * block if in_runs else 1 << 62, 1 << 62 if whole else _BATCH_LANES // width
 
     def fold(frame: int, rows: int, columns: int, states: int, capacity: int) -> None:
-        total, part = each(stack, fields, width), each(stack, fields, width)
-        results, empty = _fields_at(fields, states, capacity), _empty_state(start, fields)
-        for lane in lanes(width):
-            each(store, total, lane, empty)
-        for row in range(rows):
-            begun, first = begin_row(program, words_at(frame), row), 0
-            while first < columns:
-                end = first + min(run, columns - first)
-                for lane in lanes(width):
-                    each(store, part, lane, empty)
-                while first + width <= end:
+        part, results = each(stack, fields, block), _fields_at(fields, states, capacity)
+        wide, narrow, top = each(stack, fields, _BATCH_LANES), each(stack, fields, _BATCH_LANES), 0
+        while top < rows:
+            count = min(batch, rows - top)
+            for row in range(count):
+                begun, first, at = (
+                    begin_row(program, words_at(frame), top + row),
+                    0,
+                    0 if whole else row * width,
+                )
+                while first == 0 or first < columns:
+                    fold_lanes(part, begun, first, first + min(run, columns - first))
+                    if first > 0 or (whole and row > 0):
+                        for lane in lanes(width):
+                            each(
+                                store,
+                                part,
+                                lane,
+                                combine(each(load, wide, at + lane), each(load, part, lane)),
+                            )
                     for lane in lanes(width):
-                        each(
-                            store,
-                            part,
-                            lane,
-                            step(each(load, part, lane), evaluate(program, begun, first + lane)),
-                        )
-                    first += width
-                if first < end:
-                    for lane in lanes(width):
-                        state = each(load, part, lane)
-                        if cast(lane, INT32) < cast(end - first, INT32):
-                            each(store, part, lane, step(state, evaluate(program, begun, first + lane)))
-                    first = end
-                for lane in lanes(width):
-                    each(store, total, lane, combine(each(load, total, lane), each(load, part, lane)))
-            if not whole or row == rows - 1:
-                halve(total)
-                each(store, results, 0 if whole else row, each(load, total, 0))
-                for lane in lanes(width):
-                    each(store, total, lane, empty)
+                        each(store, wide, at + lane, each(load, part, lane))
+                    first += run
+            outputs = 1 if whole else count
+            left = outputs * width
+            while left > outputs:
+                left >>= 1
+                target = each(_moved, results, top) if left == outputs else narrow
+                for pair in simd(left, 1):
+                    each(
+                        store,
+                        target,
+                        pair,
+                        combine(each(load, wide, 2 * pair), each(load, wide, 2 * pair + 1)),
+                    )
+                wide, narrow = narrow, wide
+            top += count
 
     return fold
 
 
-def down_columns(
-    program: Program, formulas: tuple[Formula, Formula, Formula], fields: Fields
-) -> Callable[..., None]:
+def _moved(memory: Pointer, count: int) -> Pointer:
+    return memory + count
+
+
+def down_columns(program: Program, formulas: Formulas, fields: Fields) -> Callable[..., None]:
     """Fold each column into a state of its own."""
     start, step, _ = formulas
 

@@ -21,7 +21,7 @@ def _any_strides(dtype: DType) -> Copy:
             to_row, to_column, row, column, rows, columns = to_column, to_row, column, row, columns, rows
         for outer in range(rows):
             target, source = pointer(to + outer * to_row, dtype), pointer(start + outer * row, dtype)
-            for inner in range(columns >> 1):
+            for _ in range(columns >> 1):
                 first, second = source[0], shifted(source, column)[0]
                 target[0], shifted(target, to_column)[0] = first, second
                 target, source = shifted(target, 2 * to_column), shifted(source, 2 * column)

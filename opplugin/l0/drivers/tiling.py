@@ -101,7 +101,7 @@ class Staging(NamedTuple):
 class Turn(NamedTuple):
     """A wheel of the odometer that numbers the tiles. On its last position a tile may be smaller."""
 
-    count: int
+    places: int
     last_rows: int
     last_columns: int
 
@@ -244,9 +244,9 @@ def enter_tile(
     wheel = words + WALK + _STAGING * walk.operands
     for _ in range(walk.turns):
         turn = record(Turn, wheel)
-        rest = quotient(tile, turn.count)
-        place, tile = tile - rest * turn.count, rest
-        if place == turn.count - 1:
+        rest = quotient(tile, turn.places)
+        place, tile = tile - rest * turn.places, rest
+        if place == turn.places - 1:
             rows, columns = turn.last_rows or rows, turn.last_columns or columns
         for index in range(walk.operands):
             own[FRAME_WORDS * index] += place * wheel[_TURN + index]

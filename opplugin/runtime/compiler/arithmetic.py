@@ -112,6 +112,11 @@ def _binary(function: Any, left: NumbaType, right: NumbaType) -> tuple[NumbaType
         return result, lambda code, x, _: functools.reduce(
             functools.partial(multiply, code), [x] * right.literal_value
         )
+    if weak_float in (left, right) and any(isinstance(side, types.IntegerLiteral) for side in (left, right)):
+        result, emit = _same_type_operation(function, weak_float)  # `1 / math.pi` is still a constant
+        return result, lambda code, x, y: emit(
+            code, *(code.convert(*side, types.float64) for side in ((x, left), (y, right)))
+        )
     return _in_common_type((left, right), functools.partial(_same_type_operation, function))
 
 

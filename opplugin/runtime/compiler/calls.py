@@ -14,7 +14,7 @@ from opplugin.runtime.fingerprint import Fingerprints
 from opplugin.runtime.target import Target
 
 Rule = Callable[..., tuple[NumbaType, Callable[..., Any]]]
-"""Takes the arguments' types (constants as themselves); returns the result's type and `emit(code, *values)`."""
+"""From the arguments' types (constants as themselves) to the result's type and `emit(code, *values)`."""
 
 RULES: dict[Any, Rule] = {}
 

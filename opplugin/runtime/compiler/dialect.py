@@ -1,6 +1,7 @@
 """A numba pass that gives plain Python the meaning described in `runtime/lang.py`."""
 
 import operator
+from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -12,7 +13,7 @@ from opplugin.runtime import lang
 from opplugin.runtime.compiler.calls import RULES, Constant
 from opplugin.runtime.compiler.kernel_types import NumbaType, WeakFloat, dtype_of
 
-_TYPE_TESTS = {
+_TYPE_TESTS: dict[Any, Callable[[DType], bool]] = {
     lang.is_bool: lambda dtype: dtype.kind == "b",
     lang.is_integer: lambda dtype: dtype.is_integer,
     lang.is_unsigned: lambda dtype: dtype.kind == "u",

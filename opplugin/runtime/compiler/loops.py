@@ -1,4 +1,4 @@
-"""`simd`, `lanes` and `unrolled`: ranges whose loops carry hints for LLVM's optimiser."""
+"""`simd` and `lanes`: ranges whose loops carry hints for LLVM's optimiser."""
 
 from typing import Any
 
@@ -11,10 +11,10 @@ from opplugin.runtime.compiler.calls import Code, implements
 from opplugin.runtime.compiler.kernel_types import NumbaType
 from opplugin.runtime.compiler.memory import constant
 
-_INDEPENDENT = "llvm.loop.parallel_accesses"
+_INTERLEAVE = "llvm.loop.interleave.count"
 
 
-def _hinted_range(count: NumbaType, hints: dict[str, int | None]) -> Any:
+def _hinted_range(count: NumbaType, hints: dict[str, int]) -> Any:
     def emit(code: Code, stop: Any, *_: Any) -> Any:
         code.builder.loop_hints = hints
         make_range = code.context.get_function(range, signature(types.range_state64_type, types.int64))
@@ -25,25 +25,12 @@ def _hinted_range(count: NumbaType, hints: dict[str, int | None]) -> Any:
 
 @implements(lang.simd)
 def _simd(count: NumbaType, interleave: NumbaType = None) -> Any:
-    vectors = constant(interleave) if interleave else 0
-    return _hinted_range(
-        count, {_INDEPENDENT: None, **({"llvm.loop.interleave.count": vectors} if vectors else {})}
-    )
+    return _hinted_range(count, {_INTERLEAVE: constant(interleave) if interleave else 0})
 
 
 @implements(lang.lanes)
 def _lanes(width: NumbaType) -> Any:
-    hints = {
-        _INDEPENDENT: None,
-        "llvm.loop.vectorize.width": constant(width),
-        "llvm.loop.interleave.count": 1,
-    }
-    return _hinted_range(width, hints)
-
-
-@implements(lang.unrolled)
-def _unrolled(count: NumbaType) -> Any:
-    return _hinted_range(count, {"llvm.loop.unroll.full": None})
+    return _hinted_range(width, {"llvm.loop.vectorize.width": constant(width), _INTERLEAVE: 1})
 
 
 class _DistinctNode(ir.values.MDValue):
@@ -79,14 +66,8 @@ def attach_hints(function: Any) -> None:
     for entry in entries:
         (header,) = entry.terminator.operands
         loop = _DistinctNode(module, [])
-        hints = [
-            [name, accesses]
-            if name == _INDEPENDENT
-            else [name]
-            if value is None
-            else [name, ir.IntType(32)(value)]
-            for name, value in entry.loop_hints.items()
-        ]
+        hints = [[name, ir.IntType(32)(value)] for name, value in entry.loop_hints.items() if value]
+        hints.append(["llvm.loop.parallel_accesses", accesses])
         loop.operands = (loop, *map(module.add_metadata, hints))
         for block in function.blocks:
             if block is not entry and any(operand is header for operand in block.terminator.operands):

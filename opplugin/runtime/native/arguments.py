@@ -75,8 +75,8 @@ def read_arguments(
 ) -> tuple[int, int]:
     """Fill `key` from word 1, and the slots from 1. Return both lengths; the key's is 0 if they do not fit.
 
-    `operands` has a bit for each argument that is data; even None there takes a slot. `slots` is three tables of `MAX_SLOTS` words:
-    addresses, objects, and the values of integers.
+    `operands` has a bit for each argument that is data; even None there takes a slot. `slots` is three
+    tables of `MAX_SLOTS` words: addresses, objects, and the values of integers.
     """
     length, used = 1, 1
     slots[0] = 0

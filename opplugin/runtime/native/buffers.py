@@ -14,7 +14,7 @@ from opplugin.runtime import kernels
 from opplugin.runtime.lang import Pointer, call_address, copy_bytes, record, words_at
 from opplugin.runtime.native import capi
 
-MIN_BYTES = 32 << 10
+MIN_BYTES = 128 << 10  # malloc keeps smaller blocks itself, and choosing a handler costs 0.3 us
 MAX_CACHED_BYTES = 256 << 20
 _MAX_CACHED_BUFFERS = 32
 _ALIGNMENT = 64

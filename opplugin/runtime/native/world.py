@@ -37,9 +37,8 @@ def world() -> World:
     scopes = settings.block_scope, settings.process_scope
     levels = _enabled_levels(), logging.DEBUG
     functions = map(capi.numpy_api, (capi.NEW_FROM_DESCR, capi.SET_HANDLER))
-    return World(
-        *(id(capi.keep_for_ever(thing)) for thing in (*objects, *scopes, *levels)), *functions, pool.ADDRESS
-    )
+    addresses = [id(capi.keep_for_ever(thing)) for thing in (*objects, *scopes, *levels)]
+    return World._make([*addresses, *functions, pool.ADDRESS])
 
 
 def _enabled_levels() -> dict[int, bool]:

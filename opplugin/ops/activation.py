@@ -1,0 +1,3 @@
+"""The activation operators."""
+
+__all__: list[str] = []

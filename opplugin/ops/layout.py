@@ -1,0 +1,3 @@
+"""The layout operators."""
+
+__all__: list[str] = []

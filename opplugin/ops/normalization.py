@@ -1,0 +1,3 @@
+"""The normalization operators."""
+
+__all__: list[str] = []

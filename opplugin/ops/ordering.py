@@ -1,0 +1,3 @@
+"""The ordering operators."""
+
+__all__: list[str] = []

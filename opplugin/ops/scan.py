@@ -1,0 +1,3 @@
+"""The scan operators."""
+
+__all__: list[str] = []

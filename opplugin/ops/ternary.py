@@ -1,0 +1,3 @@
+"""The ternary operators."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The unary operators."""
+
+__all__: list[str] = []
