@@ -48,7 +48,7 @@ def uses_command(overload: str, name: str, *attributes: str, **fixed: Any) -> No
         )
 
 
-def command_ufunc(overload: str, name: str, ufunc: Any) -> None:
+def command_ufunc(overload: str, name: str, ufunc: Any, moves_data: bool = False) -> None:
     """Declare a command that is one ufunc, and the version that runs it."""
 
     def unary(x: Array, *, out: Array) -> Any:
@@ -57,7 +57,7 @@ def command_ufunc(overload: str, name: str, ufunc: Any) -> None:
     def binary(x: Array, y: Array, *, out: Array) -> Any:
         return ufunc(x, y, out=out)
 
-    command(name, elementwise=True)(unary if ufunc.nin == 1 else binary)
+    command(name, moves_data=moves_data, elementwise=True)(unary if ufunc.nin == 1 else binary)
     uses_command(overload, name)
 
 

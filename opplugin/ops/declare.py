@@ -5,7 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Sequence
 from types import CodeType, FunctionType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from opplugin.meta.call import Call
 from opplugin.meta.intake import MISSING
@@ -46,7 +46,8 @@ def operator(
     """Declare an operator by its meta function and aclnn API.
 
     Parameters annotated `Array`, `Operand` or `Arrays` are data, and the rest are attributes; the module
-    needs `from __future__ import annotations`. `infer` receives them all in order, except `out`.
+    needs `from __future__ import annotations`. `infer` receives them all in order, except `out`
+    and `inplace`, which comes last before `out` and sends the call to the `in_place` variant.
     A function named `_x` is the overload `x` of the public function `name`. `returns` is the named
     tuple of an operator with several results.
     """
@@ -60,13 +61,20 @@ def operator(
     return declare
 
 
-def in_place(function: Function) -> Function:
-    """The variant of an operator that writes to its first argument."""
+def in_place(function: Function, infer: Callable[..., Call] | None = None) -> Function:
+    """The variant of an operator that writes to its first argument. `infer` replaces its meta function."""
     plain: Schema = function.operator.schema  # type: ignore[attr-defined]
     schema = Schema(
-        f"{plain.name}_", plain.overload, plain.family, plain.parameters, plain.infer, plain.api, True
+        f"{plain.name}_",
+        plain.overload,
+        plain.family,
+        plain.parameters,
+        infer or plain.infer,
+        plain.api,
+        True,
     )
-    variant = _function(f"{function.__name__}_", inspect.unwrap(function), schema, None)
+    variant = _function(f"{function.__name__}_", _without_targets(inspect.unwrap(function)), schema, None)
+    function.__globals__["variant"] = variant
     variant.__doc__ = f"`{plain.name}`, written to `{plain.parameters[0].name}`, which is returned."
     return variant if function.__name__.startswith("_") else public(variant)
 
@@ -84,7 +92,7 @@ def _parameters(declared: FunctionType) -> tuple[Parameter, ...]:
         annotation = declared.__annotations__[name]
         kind = _KINDS.get(annotation.removesuffix(" | None"), Kind.ATTRIBUTE)
         parameters.append(Parameter(name, kind, annotation.endswith(" | None"), defaults.get(name, MISSING)))
-    return tuple(parameter for parameter in parameters if parameter.name != "out")
+    return tuple(parameter for parameter in parameters if parameter.name not in ("out", "inplace"))
 
 
 def _function(name: str, declared: FunctionType, schema: Schema, returns: type | None) -> Any:
@@ -93,20 +101,21 @@ def _function(name: str, declared: FunctionType, schema: Schema, returns: type |
         tuple(parameter.name for parameter in schema.parameters),
         declared.__code__.co_argcount,
     )
-    has_out = "out" in declared.__annotations__ and not schema.in_place
-    out = names[0] if schema.in_place else "out" if has_out else "None"
+    out = names[0] if schema.in_place else "out" if "out" in declared.__annotations__ else "None"
     aliases = {original: alias for original, alias in _ALIASES.items() if original in names}
     defaults = {parameter.name: parameter.default for parameter in schema.parameters}
+    if "inplace" in declared.__annotations__:
+        names, defaults["inplace"] = (*names, "inplace"), False
     route = Operator(schema)
     OVERLOADS.append(route)
     scope = {"route": route, "MISSING": MISSING, "returns": returns, "new": tuple.__new__}
-    scope.update(renamed=functools.partial(renamed, name), defaults=defaults)
+    scope.update(renamed=functools.partial(renamed, name), defaults=defaults, no_out=_no_out)
     code = _compiled(names, positional, out, tuple(aliases.items()), returns is not None)
     function: Any = FunctionType(code.replace(co_name=name, co_qualname=name), scope, name)
     function.__defaults__ = tuple(defaults[each] for each in names[:positional])
     function.__kwdefaults__ = {**defaults, "out": None, **dict.fromkeys(aliases.values(), MISSING)}
     function.__module__, function.__doc__, function.operator = declared.__module__, declared.__doc__, route
-    function.__wrapped__ = _without_out(declared) if schema.in_place else declared
+    function.__wrapped__ = declared
     return function
 
 
@@ -120,6 +129,9 @@ def _compiled(
         lines.append(
             f"    if {alias} is not MISSING: {name} = renamed('{name}', {name}, defaults['{name}'], {alias})"
         )
+    if names[-1] == "inplace":
+        names = names[:-1]
+        lines.append(f"    if inplace: return variant({', '.join(names)}) if out is None else no_out(route)")
     call = f"route.call({', '.join([out, *names])})"
     lines.append(f"    return new(returns, {call})" if named else f"    return {call}")
     module = compile("\n".join(lines), os.path.join(os.path.dirname(__file__), "<declared>"), "exec")
@@ -133,10 +145,17 @@ def renamed(operator_name: str, name: str, given: Any, default: Any, under_alias
     return under_alias
 
 
-def _without_out(declared: FunctionType) -> FunctionType:
-    """A copy for `inspect.signature` to read. `out` is always the last parameter."""
-    code = declared.__code__
-    code = code.replace(co_kwonlyargcount=code.co_kwonlyargcount - ("out" in declared.__annotations__))
-    copy = FunctionType(code, declared.__globals__, None, declared.__defaults__)
-    copy.__kwdefaults__, copy.__annotations__ = declared.__kwdefaults__, declared.__annotations__
+def _no_out(route: Operator) -> NoReturn:
+    raise TypeError(f"{route.schema.name}(): got both inplace=True and 'out'")
+
+
+def _without_targets(declared: FunctionType) -> FunctionType:
+    """A copy of a declaration without its last parameters, `inplace` and `out`."""
+    code, annotations, defaults = declared.__code__, dict(declared.__annotations__), declared.__defaults__
+    if annotations.pop("out", None):
+        code = code.replace(co_kwonlyargcount=code.co_kwonlyargcount - 1)
+    if annotations.pop("inplace", None):
+        code, defaults = code.replace(co_argcount=code.co_argcount - 1), defaults and defaults[:-1]
+    copy = FunctionType(code, declared.__globals__, None, defaults)
+    copy.__kwdefaults__, copy.__annotations__ = declared.__kwdefaults__, annotations
     return copy
