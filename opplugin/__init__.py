@@ -1,6 +1,7 @@
 """PyTorch's operators for NumPy arrays, through the two-tier dispatch of Ascend's op-plugin, on the CPU."""
 
 import importlib as _importlib
+import sys as _sys
 import typing as _typing
 
 from opplugin import settings as _settings
@@ -35,7 +36,8 @@ else:
 
 def empty_cache() -> None:
     """Free the large result buffers that are kept for reuse."""
-    _importlib.import_module("opplugin.runtime.native.buffers").empty_cache()
+    if (buffers := _sys.modules.get("opplugin.runtime.native.buffers")) is not None:
+        buffers.empty_cache()
 
 
 _settings.read_environment()  # last, as `OPPLUGIN_DISABLE` is checked against the operators' APIs

@@ -1,12 +1,12 @@
 """The element types, named sets of them, and conversion from NumPy's and PyTorch's spellings."""
 
 import functools
-import importlib
 import math
 from typing import Any
 
 import numpy as np
 
+from opplugin import loading
 from opplugin.registry import unknown
 
 BY_NAME: dict[str, "DType"] = {}
@@ -31,11 +31,9 @@ class DType:
         self.min = {"b": 0, "u": 0, "i": -self.max - 1}.get(kind, -largest)
         BY_NAME[name] = self
 
-    @functools.cached_property
+    @property
     def numpy(self) -> np.dtype[Any]:
-        if self is BFLOAT16:  # importing ml_dtypes takes longer than importing opplugin
-            return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
-        return np.dtype(self.name)
+        return _to_numpy(self)
 
     @property
     def real(self) -> "DType":
@@ -93,6 +91,13 @@ def names(dtypes: DTypes) -> str:
     """A set of types as text, narrowest first."""
     ordered = sorted(dtypes - EXTENDED, key=lambda dtype: (dtype.category, dtype.itemsize, dtype.name))
     return ", ".join(dtype.name for dtype in ordered) or "nothing"
+
+
+@functools.cache
+def _to_numpy(dtype: DType) -> np.dtype[Any]:
+    if dtype is BFLOAT16:  # importing ml_dtypes takes longer than importing opplugin
+        return np.dtype(loading.module("ml_dtypes").bfloat16)
+    return np.dtype(dtype.name)
 
 
 @functools.cache

@@ -1,10 +1,11 @@
 """Tables of named things, whose modules are imported when a name is first asked for."""
 
 import difflib
-import importlib
 import pkgutil
 from collections.abc import Iterable
 from typing import TypeVar
+
+from opplugin import loading
 
 Entry = TypeVar("Entry")
 
@@ -18,20 +19,18 @@ class Registry(dict[str, Entry]):
     def find(self, name: str, family: str | None = None) -> Entry | None:
         """Look a name up. Knowing its family saves importing the other families."""
         if name not in self and family is not None and family in self._modules():
-            importlib.import_module(f"{self.package}.{family}")
+            loading.module(f"{self.package}.{family}")
         if name not in self:
             self.load_all()
         return self.get(name)
 
     def load_all(self) -> "Registry[Entry]":
         for module in self._modules():
-            importlib.import_module(f"{self.package}.{module}")
+            loading.module(f"{self.package}.{module}")
         return self
 
     def _modules(self) -> list[str]:
-        return [
-            module.name for module in pkgutil.iter_modules(importlib.import_module(self.package).__path__)
-        ]
+        return [module.name for module in pkgutil.iter_modules(loading.module(self.package).__path__)]
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:

@@ -2,12 +2,14 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pydantic
 
+from opplugin import loading
 from opplugin.registry import Registry
 
 Array = np.ndarray[Any, Any]
@@ -18,50 +20,48 @@ COMMANDS: Registry["Command"] = Registry("opplugin.legacy")
 _STRICT = pydantic.ConfigDict(extra="forbid", strict=True)
 
 
-class Command:
-    """Positional parameters are inputs; annotated keyword-only ones are attributes."""
+class Signature(NamedTuple):
+    """A kernel's positional parameters are inputs; its annotated keyword-only ones are attributes."""
 
-    def __init__(self, kernel: Kernel, outputs: int, moves_data: bool, elementwise: bool) -> None:
-        self.kernel, self.outputs, self.moves_data = kernel, outputs, moves_data
-        self.elementwise = elementwise
-        self.validated = functools.lru_cache(maxsize=256, typed=True)(self._validate)
-        """pydantic sees each set of attribute values once."""
+    input_counts: range
+    takes_out: bool
+    attributes: type[pydantic.BaseModel]
 
-    @functools.cached_property
-    def _parameters(self) -> list[inspect.Parameter]:
-        return list(inspect.signature(self.kernel, eval_str=True).parameters.values())
 
-    @functools.cached_property
-    def takes_out(self) -> bool:
-        return any(parameter.name == "out" for parameter in self._parameters)
+class Command(NamedTuple):
+    kernel: Kernel
+    outputs: int
+    moves_data: bool
+    elementwise: bool
 
-    @functools.cached_property
-    def input_counts(self) -> range:
-        inputs = [parameter for parameter in self._parameters if parameter.kind is not parameter.KEYWORD_ONLY]
-        required = sum(p.default is p.empty and p.kind is not p.VAR_POSITIONAL for p in inputs)
-        return range(
-            required, 1 << 31 if any(p.kind is p.VAR_POSITIONAL for p in inputs) else len(inputs) + 1
-        )
 
-    @functools.cached_property
-    def _schema(self) -> type[pydantic.BaseModel]:
-        fields: dict[str, Any] = {
-            parameter.name: (
-                parameter.annotation,
-                ... if parameter.default is parameter.empty else parameter.default,
-            )
-            for parameter in self._parameters
-            if parameter.kind is parameter.KEYWORD_ONLY and parameter.name != "out"
-        }
-        return pydantic.create_model("Attributes", __config__=_STRICT, **fields)
+@functools.cache
+def signature_of(kernel: Kernel) -> Signature:
+    parameters = inspect.signature(kernel, eval_str=True).parameters.values()
+    inputs = [each for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+    most = sys.maxsize - 1 if any(each.kind is each.VAR_POSITIONAL for each in parameters) else len(inputs)
+    fields: dict[str, Any] = {
+        each.name: (each.annotation, ... if each.default is each.empty else each.default)
+        for each in parameters
+        if each.kind is each.KEYWORD_ONLY
+    }
+    takes_out = fields.pop("out", None) is not None
+    with loading.lock:  # pydantic imports parts of itself on first use
+        attributes = pydantic.create_model("Attributes", __config__=_STRICT, **fields)
+    return Signature(
+        range(sum(each.default is each.empty for each in inputs), most + 1), takes_out, attributes
+    )
 
-    def _validate(self, /, **attributes: Any) -> dict[str, Any]:
-        try:
-            return dict(self._schema(**attributes))
-        except pydantic.ValidationError as invalid:
-            error = invalid.errors()[0]
-        known = ", ".join(self._schema.model_fields) or "none"
-        raise ValueError(f"attribute {error['loc'][0]!r}: {error['msg']} (its attributes: {known})")
+
+@functools.lru_cache(maxsize=1024, typed=True)
+def validated(schema: type[pydantic.BaseModel], /, **attributes: Any) -> dict[str, Any]:
+    """pydantic sees each set of attribute values once."""
+    try:
+        return dict(schema(**attributes))
+    except pydantic.ValidationError as invalid:
+        error = invalid.errors()[0]
+    known = ", ".join(schema.model_fields) or "none"
+    raise ValueError(f"attribute {error['loc'][0]!r}: {error['msg']} (its attributes: {known})")
 
 
 def command(

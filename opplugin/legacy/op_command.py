@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from opplugin import dtypes, errors
-from opplugin.legacy.commands import COMMANDS, Array, Command
+from opplugin.legacy.commands import COMMANDS, Array, Command, signature_of, validated
 from opplugin.meta.intake import plain_array
 from opplugin.meta.out import check_out
 from opplugin.meta.schema import describe
@@ -65,10 +65,11 @@ class OpCommand:
             raise
 
     def _run(self, command: Command) -> None:
-        attributes = command.validated(**self._attributes)
-        self._check(command)
+        signature = signature_of(command.kernel)
+        attributes = validated(signature.attributes, **self._attributes)
+        self._check(signature.input_counts, command.outputs)
         inputs = [self._read(value, dtype, command) for value, dtype in self._inputs]
-        if command.takes_out:
+        if signature.takes_out:
             targets = [_target(output, inputs, command) for output in self._outputs]
             attributes = {**attributes, "out": targets[0] if len(targets) == 1 else targets}
         computed = command.kernel(*inputs, **attributes)
@@ -87,10 +88,10 @@ class OpCommand:
             if result is not output:
                 np.copyto(output, result, casting="unsafe")
 
-    def _check(self, command: Command) -> None:
-        if len(self._inputs) not in command.input_counts or len(self._outputs) != command.outputs:
+    def _check(self, input_counts: range, outputs: int) -> None:
+        if len(self._inputs) not in input_counts or len(self._outputs) != outputs:
             raise TypeError(
-                f"takes {command.input_counts.start} input(s) and {command.outputs} output(s), "
+                f"takes {input_counts.start} input(s) and {outputs} output(s), "
                 f"but got {len(self._inputs)} and {len(self._outputs)}"
             )
         for position, output in enumerate(self._outputs):

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from opplugin import chips
+from opplugin import chips, loading
 from opplugin.errors import AclnnError, Status, UnsupportedError
 from opplugin.meta.schema import Described, Schema
 from opplugin.settings import Settings
@@ -19,10 +19,8 @@ def choose(schema: Schema, described: Described, settings: Settings, prepare: Ca
     """The aclnn plan, or the reason to go legacy as a string. `prepare` readies the runtime."""
     if settings.force_legacy:
         return FORCED
-    from opplugin.aclnn.planning import make_plan  # a process that stays on legacy never loads LLVM
-
     try:
-        plan = make_plan(schema, described, settings)
+        plan = _planning().make_plan(schema, described, settings)
         prepare()
     except UnsupportedError as error:
         if settings.aclnn_only or (settings.soc != chips.HOST and _is_aclnn_only(settings.soc)):
@@ -32,10 +30,15 @@ def choose(schema: Schema, described: Described, settings: Settings, prepare: Ca
     return plan
 
 
-def _is_aclnn_only(soc: str) -> bool:
-    from opplugin.chips import profile
+def _planning() -> Any:
+    """A process that stays on legacy never loads LLVM."""
+    if isinstance(planning := loading.optional_module("opplugin.aclnn.planning"), str):
+        raise UnsupportedError(f"numba's llvmlite failed to import ({planning})")
+    return planning
 
-    return profile.load(soc).aclnn_only
+
+def _is_aclnn_only(soc: str) -> bool:
+    return loading.module("opplugin.chips.profile").load(soc).aclnn_only
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,11 +1,12 @@
 """Finds the adapter for another library's arrays, without importing that library."""
 
 import functools
-import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+
+from opplugin import loading
 
 Adapter = Callable[[Any, tuple[Any, ...]], Any]
 """`dispatch(operator, (out, *arguments))`: unwraps another library's arrays and wraps the results."""
@@ -27,7 +28,7 @@ def _adapter_rank(kind: type) -> int | None:
 
 @functools.cache
 def _adapter(rank: int) -> Adapter:
-    return importlib.import_module(list(ADAPTERS.values())[rank]).dispatch
+    return loading.module(list(ADAPTERS.values())[rank]).dispatch
 
 
 def adapter_for(arguments: Sequence[Any]) -> Adapter | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opplugin import errors, settings
+from opplugin import errors, loading, settings
 from opplugin.errors import UnsupportedError
 from opplugin.meta import intake
 from opplugin.meta.schema import Described, Kind, Schema
@@ -68,8 +68,7 @@ class Operator:
 
     def key(self, out: Any, arguments: Sequence[Any]) -> bytes:
         if self._entry is None:
-            from opplugin.runtime.native.entry import bind
-
+            bind = loading.module("opplugin.runtime.native.entry").bind
             self._entry = bind(self.schema, self._dispatch, self._run_and_copy)
             self.call = self._entry.call
         if not (key := self._entry.key(out, *arguments)):
@@ -77,8 +76,7 @@ class Operator:
         return key
 
     def _run_legacy(self, described: Described, out: Any, arguments: Sequence[Any]) -> Any:
-        from opplugin.legacy import operators
-
+        operators = loading.module("opplugin.legacy.operators")
         version = operators.VERSIONS.find(self.schema.overload, self.schema.family)
         if version is None:
             raise NotImplementedError("it has no legacy version")

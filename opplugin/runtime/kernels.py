@@ -1,12 +1,10 @@
 """From a Python function to the address of its machine code: memory, then disk, then the compiler."""
 
 import functools
-import importlib
 import importlib.metadata
 import logging
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -14,8 +12,9 @@ from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
+import numpy as np
 
-from opplugin import settings
+from opplugin import loading, settings
 from opplugin.errors import UnsupportedError
 from opplugin.runtime import target
 from opplugin.runtime.cache import KernelCache
@@ -25,11 +24,6 @@ from opplugin.runtime.native.capi import keep_for_ever
 logger = logging.getLogger(__name__)
 
 Factory = Callable[..., Callable[..., Any]]
-
-lock = threading.RLock()
-"""Held while compiling or loading. A fork waits for it, so a child never inherits LLVM mid-change."""
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 _addresses: dict[Hashable, int | str] = {}
 """Each kernel's address, or why it cannot be had."""
@@ -62,7 +56,7 @@ def _itself(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def address_of(function: Callable[..., Any], vectorise: bool = True) -> int:
-    with lock:
+    with loading.lock:
         key = Fingerprints().of((function, vectorise, _toolchain()))
         if key not in _loaded:
             _loaded[key] = _load(key, _object_code(key, function, vectorise))
@@ -114,20 +108,12 @@ def _toolchain() -> str:
         raise UnsupportedError("numba is not installed") from None
     here = Path(__file__).parent
     sources = [path.read_bytes() for path in (here / "target.py", *sorted(here.glob("compiler/*.py")))]
-    return Fingerprints().of((sources, numba_version, llvmlite.__version__, sys.version, target.host()))
+    return Fingerprints().of(
+        (sources, numba_version, llvmlite.__version__, np.__version__, sys.version, target.host())
+    )
 
 
 def _compiler() -> Any:
-    compiler = _import_compiler()
-    if isinstance(compiler, str):
-        raise UnsupportedError(compiler)
+    if isinstance(compiler := loading.optional_module("opplugin.runtime.compiler.build"), str):
+        raise UnsupportedError(f"numba failed to import ({compiler})")
     return compiler
-
-
-@functools.cache
-def _import_compiler() -> Any:
-    """The compiler, or why there is none. A failed import is not tried again."""
-    try:
-        return importlib.import_module("opplugin.runtime.compiler.build")
-    except Exception as error:  # a broken installation can raise anything
-        return f"numba failed to import ({type(error).__name__}: {error})"

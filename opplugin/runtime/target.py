@@ -32,10 +32,8 @@ class Target(NamedTuple):
     def machine(self) -> Any:
         # LLVM holds Intel CPUs to 256-bit vectors unless told otherwise.
         features = self.features + ",-prefer-256-bit" if "+avx512f" in self.features else self.features
-        # Like numba, ask for ELF on Windows too: it is the format that LLVM's JIT loads well.
-        return llvm.Target.from_triple(self.triple).create_target_machine(
-            cpu=self.cpu, features=features, opt=3, reloc="pic", codemodel="small", jit=True
-        )
+        # The JIT's default code model lets constants lie any distance from the code that reads them.
+        return llvm.Target.from_triple(self.triple).create_target_machine(self.cpu, features, opt=3, jit=True)
 
 
 @functools.cache
