@@ -1,3 +1,13 @@
+import pytest
 import torch
 
+from tests.harness.calls import TIERS, on_tier
+
 torch.set_num_threads(1)  # its idle threads would spin on the cores that other test workers need
+
+
+@pytest.fixture(params=TIERS)
+def tier(request):
+    """Runs a test once on each tier."""
+    with on_tier(request.param):
+        yield request.param
