@@ -53,7 +53,8 @@ def test_lazily_conjugated_tensors():
 
 
 @pytest.mark.parametrize(
-    ("tensor", "cause"), [(torch.ones(2, device="meta"), "runs on the CPU"), (torch.ones(2).to_sparse(), "to_dense")]
+    ("tensor", "cause"),
+    [(torch.ones(2, device="meta"), "runs on the CPU"), (torch.ones(2).to_sparse(), "to_dense")],
 )
 def test_other_tensors_are_refused(tensor, cause):
     with pytest.raises(TypeError, match=cause):

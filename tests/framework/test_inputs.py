@@ -44,7 +44,9 @@ def in_records(array):
 WRITABLE_FORMS = [unaligned, swapped, in_records, lambda array: array.copy().view(Subclass)]
 
 
-@pytest.mark.parametrize("form", [*WRITABLE_FORMS, read_only, memoryview, lambda array: array[::-1].copy()[::-1]])
+@pytest.mark.parametrize(
+    "form", [*WRITABLE_FORMS, read_only, memoryview, lambda array: array[::-1].copy()[::-1]]
+)
 def test_odd_input_gives_the_same_result(form):
     assert_array_equal(op.minimum(form(X), form(X * 2)), op.minimum(X, X * 2), strict=True)
     assert_array_equal(op.index_select(form(X), 1, form(np.array([2, 0]))), X[:, [2, 0]], strict=True)
@@ -95,7 +97,9 @@ def test_signatures_are_real():
     assert list(inspect.signature(op.masked_fill_).parameters) == ["input", "mask", "value"]
 
 
-@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 1, 0), (0, 3, 1, 2)], ids=["C", "Fortran", "channels-last"])
+@pytest.mark.parametrize(
+    "order", [(0, 1, 2, 3), (3, 2, 1, 0), (0, 3, 1, 2)], ids=["C", "Fortran", "channels-last"]
+)
 def test_result_follows_the_input_layout(order):
     x = np.zeros((2, 3, 4, 5), np.float32).transpose(order)
     for result in op.minimum(x, 1), op.minimum(x[0, 0, 0], x), op.index_select(x, 1, range(x.shape[1])):

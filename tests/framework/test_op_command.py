@@ -16,7 +16,9 @@ def test_builder_runs_a_command():
 
 def test_takes_scalars_and_int_lists():
     result = np.empty((2, 3), np.float32)
-    OpCommand().name("GatherV2").input(A).input([1, 1, 0]).input([1]).output(result).attr("batch_dims", 0).run()
+    OpCommand().name("GatherV2").input(A).input([1, 1, 0]).input([1]).output(result).attr(
+        "batch_dims", 0
+    ).run()
     OpCommand().name("Minimum").input(result).input(1.5, "float32").output(result).run()
     assert result.tolist() == [[1.5, 1.5, 1], [-3, -3, 1.5]]
 

@@ -11,9 +11,15 @@ PRELUDE = "import os, sys, time, threading, numpy as np, opplugin as op\n"
 
 
 def start(script, prelude=PRELUDE, **variables):
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), **{name: str(value) for name, value in variables.items()}}
+    environment = {
+        **os.environ,
+        "PYTHONPATH": str(ROOT),
+        **{name: str(value) for name, value in variables.items()},
+    }
     command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
-    return subprocess.Popen(command, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    return subprocess.Popen(
+        command, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
 
 
 def finish(child, timeout=300):

@@ -1,11 +1,14 @@
 """One row of data for each operator. It drives the matrix, PyTorch's own inputs and the fuzzer."""
 
 import importlib
+import inspect
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
+
+import opplugin
 
 ROWS = []
 
@@ -32,6 +35,10 @@ class Row:
             self.reference or getattr(torch.nn.functional, self.name, None) or getattr(torch, self.name)
         )
         ROWS.append(self)
+
+    @property
+    def takes_out(self):
+        return "out" in inspect.signature(getattr(opplugin, self.name)).parameters
 
     def __str__(self):
         return f"{self.name}-{self.variant}".rstrip("-")

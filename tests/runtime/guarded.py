@@ -21,7 +21,9 @@ def between_guards(shape, dtype, at_end):
     usable = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
     pages = np.frombuffer(mmap.mmap(-1, usable + 2 * mmap.PAGESIZE), np.uint8)
     for guard in (0, mmap.PAGESIZE + usable):
-        assert _libc.mprotect(ctypes.c_void_p(pages.ctypes.data + guard), ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+        assert (
+            _libc.mprotect(ctypes.c_void_p(pages.ctypes.data + guard), ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+        )
     start = mmap.PAGESIZE + (usable - size if at_end else 0)
     return pages[start : start + size].view(dtype).reshape(shape)
 
@@ -36,7 +38,10 @@ def _call(row, draw):
         return False
     if row.takes_out:
         several = isinstance(results, tuple)
-        outs = [laid_out(each, draw.layout, draw.random, draw.allocate) for each in (results if several else [results])]
+        outs = [
+            laid_out(each, draw.layout, draw.random, draw.allocate)
+            for each in (results if several else [results])
+        ]
         function(*args, **kwargs, out=tuple(outs) if several else outs[0])
     return True
 
@@ -49,9 +54,18 @@ def sweep(row, dtype, lengths):
             for shape, layout in (
                 ((length,), "contiguous"),
                 (generator.choice([(length,), (other, length)]), generator.choice(["strided", "reversed"])),
-                (generator.choice([(other, length), (length, other)]), generator.choice(["fortran", "contiguous"])),
+                (
+                    generator.choice([(other, length), (length, other)]),
+                    generator.choice(["fortran", "contiguous"]),
+                ),
             ):
-                draw = Draw(generator, dtype, layout, shape, allocate=lambda *array, end=at_end: between_guards(*array, end))
+                draw = Draw(
+                    generator,
+                    dtype,
+                    layout,
+                    shape,
+                    allocate=lambda *array, end=at_end: between_guards(*array, end),
+                )
                 taken += _call(row, draw)
     return taken
 

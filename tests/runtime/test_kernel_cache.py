@@ -47,7 +47,12 @@ def _flipped(data, position):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda data: b"", lambda data: data[:-9], lambda data: _flipped(data, 5), lambda data: _flipped(data, 120)],
+    [
+        lambda data: b"",
+        lambda data: data[:-9],
+        lambda data: _flipped(data, 5),
+        lambda data: _flipped(data, 120),
+    ],
 )
 def test_damaged_entry_is_replaced(entry, compiles, damage):
     entry.write_bytes(damage(entry.read_bytes()))

@@ -13,7 +13,9 @@ from opplugin.runtime.native import buffers
 from tests.harness import child
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses mprotect, /proc and overcommit")
-_ONE_FOR_EACH_DRIVER = "minimum min mse_loss index_select masked_fill cumsum softmax scatter_add masked_select sort"
+_ONE_FOR_EACH_DRIVER = (
+    "minimum min mse_loss index_select masked_fill cumsum softmax scatter_add masked_select sort"
+)
 
 
 @linux_only

@@ -8,9 +8,6 @@ import platform
 import subprocess
 import sys
 
-import llvmlite.binding as llvm
-import ml_dtypes
-import numpy as np
 import pytest
 
 from tests.harness import child
@@ -18,7 +15,9 @@ from tests.harness import child
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+sse4.2"}
 OLDER_CPUS = [pytest.param({"NUMBA_CPU_NAME": "generic"}, id="generic"), pytest.param(AVX2, id="avx2")]
 _ROWS = "(minimum or min-dim or mse_loss or logaddexp2 or index_select or masked_fill or softmax or cumsum)"
-_SELECTION = f"{_ROWS} and not (fmin or argmin or weighted or log_) and (float16 or float32 or int8) and not uint8"
+_SELECTION = (
+    f"{_ROWS} and not (fmin or argmin or weighted or log_) and (float16 or float32 or int8) and not uint8"
+)
 
 x86_only = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 features")
 
@@ -27,12 +26,25 @@ x86_only = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), rea
 @pytest.mark.parametrize("cpu", OLDER_CPUS)
 def test_matrix_passes(cpu):
     selection = os.getenv("OTHER_CPUS_ROWS", _SELECTION)
-    command = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", "tests/test_matrix.py", "-k", selection]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-x",
+        "-p",
+        "no:cacheprovider",
+        "tests/test_matrix.py",
+        "-k",
+        selection,
+    ]
     done = subprocess.run(command, cwd=child.ROOT, env={**os.environ, **cpu}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-3000:]
 
 
-@pytest.mark.parametrize("cpu", [{}, pytest.param({"NUMBA_CPU_NAME": "generic"}, marks=x86_only)], ids=["host", "generic"])
+@pytest.mark.parametrize(
+    "cpu", [{}, pytest.param({"NUMBA_CPU_NAME": "generic"}, marks=x86_only)], ids=["host", "generic"]
+)
 def test_half_conversions_are_exact(cpu):
     """Every half value is widened, and every float32 near a rounding boundary is narrowed, as NumPy does."""
     script = """

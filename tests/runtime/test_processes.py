@@ -84,7 +84,9 @@ def test_ctrl_c_leaves_the_library_usable():
             except KeyboardInterrupt:
                 assert op.mse_loss(x, x + 2) == 4 and op.explain(op.mse_loss, x, x).tier == 'aclnn'
     """
-    process = child.start(script, prelude=f"{child.PRELUDE}import signal\nsignal.signal(2, signal.default_int_handler)\n")
+    process = child.start(
+        script, prelude=f"{child.PRELUDE}import signal\nsignal.signal(2, signal.default_int_handler)\n"
+    )
     for _ in range(20):
         assert process.stdout.readline() == "\n"
         process.send_signal(signal.SIGINT)

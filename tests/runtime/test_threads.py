@@ -55,7 +55,13 @@ def test_same_bits_for_any_thread_count(shape):
         with op.options(num_threads=threads):
             found = [op.mse_loss(x, y), op.mse_loss(x, np.asfortranarray(y)), op.logaddexp2(x, y), op.sum(x)]
             for dim in range(x.ndim):
-                found += [op.sum(x, dim), op.var(x, dim), op.cumsum(x, dim), op.softmax(x, dim), *op.min(x, dim)]
+                found += [
+                    op.sum(x, dim),
+                    op.var(x, dim),
+                    op.cumsum(x, dim),
+                    op.softmax(x, dim),
+                    *op.min(x, dim),
+                ]
             return [array.tobytes() for array in found]
 
     assert results(1) == results(2) == results(3) == results(7)
