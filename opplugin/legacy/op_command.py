@@ -48,7 +48,7 @@ class OpCommand:
 
     def attr(self, name: str, value: Any) -> Self:
         """Set an attribute. `run` checks it against the command's schema."""
-        value = value.item() if isinstance(value, np.generic) else value
+        value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
         self._attributes[name] = tuple(value) if isinstance(value, list) else value
         return self
 
