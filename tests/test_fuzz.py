@@ -1,6 +1,5 @@
 """Differential fuzzing of aclnn, legacy and PyTorch. `FUZZ_SECONDS=1200` explores new seeds for that long."""
 
-import inspect
 import os
 import random
 import time
@@ -57,8 +56,7 @@ def check_aliasing(row, draw, args, kwargs, result):
 def agree(row, dtype, layout, seed):
     draw = Draw(random.Random(f"{row} {dtype} {layout} {seed}"), dtype, layout, wild=True)
     args, kwargs, expectation = check_forms(row, draw)
-    takes_out = "out" in inspect.signature(getattr(opplugin, row.name)).parameters
-    if expectation.error is None and len(expectation.results) == 1 and takes_out:
+    if expectation.error is None and len(expectation.results) == 1 and row.takes_out:
         check_aliasing(row, draw, args, kwargs, expectation.results[0])
 
 

@@ -39,7 +39,7 @@ class OpExecutor:
         if entry.key(target, *plain) != self._key or self._read_values:
             described = self._schema.describe(target, plain)
             if _layout(described) != self._layout or not intake.is_native(target):
-                raise AclnnError(f"{self.api} was planned for {self._layout}, but got {_layout(described)}")
+                raise AclnnError(f"it was planned for {self._layout}, but got {_layout(described)}")
         entry.log(self._plan)
         result = entry.run(target, *plain, self._plan)
         return result if out is None else out

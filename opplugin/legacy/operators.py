@@ -52,13 +52,19 @@ def command_ufunc(overload: str, name: str, ufunc: Any, moves_data: bool = False
     """Declare a command that is one ufunc, and the version that runs it."""
 
     def unary(x: Array, *, out: Array) -> Any:
-        return ufunc(x, out=out)
+        return _into(out, ufunc, x)
 
     def binary(x: Array, y: Array, *, out: Array) -> Any:
-        return ufunc(x, y, out=out)
+        return _into(out, ufunc, x, y)
 
     command(name, moves_data=moves_data, elementwise=True)(unary if ufunc.nin == 1 else binary)
     uses_command(overload, name)
+
+
+def _into(out: Array, ufunc: Any, *inputs: Array) -> Any:
+    """A ufunc would broadcast or cast to a wrong `out`; left a new array, `OpCommand` refuses it."""
+    dtype = ufunc.resolve_dtypes((*[array.dtype for array in inputs], None))[-1]
+    return ufunc(*inputs, out=out if (out.shape, out.dtype) == (np.broadcast(*inputs).shape, dtype) else None)
 
 
 def run(version: Version, described: Described) -> list[Array]:

@@ -96,7 +96,8 @@ def test_64_bit_index_select_warns_once_on_an_ascend_chip():
         import warnings
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter('always')
-            for soc, dtype, expected in ('host', 'i8', 0), ('ascend910b', 'i4', 0), *[('ascend910b', 'i8', 1)] * 2:
+            chip = 'ascend910b'
+            for soc, dtype, expected in ('host', 'i8', 0), (chip, 'i4', 0), (chip, 'i8', 1), (chip, 'i8', 1):
                 with op.options(soc=soc, force_legacy=True):
                     op.index_select(np.arange(3, dtype=dtype), 0, [1])
                 assert len(caught) == expected

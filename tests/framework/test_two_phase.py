@@ -30,7 +30,7 @@ def test_phase_one_writes_nothing_and_phase_two_writes_out():
 
 def test_in_place_api_writes_to_its_first_argument():
     x = np.arange(3.0)
-    _, executor = aclnn.get_workspace_size("aclnnInplaceMaskedFillScalar", x, x > 0, 7)
+    _, executor = aclnn.get_workspace_size("aclnnInplaceMaskedFillScalar", x, x > 0, 7.0)
     assert aclnn.execute(executor, x, x < 1, 1e9) is x
     assert x.tolist() == [1e9, 1, 2]
 

@@ -1,7 +1,5 @@
 """Runs a drawn call in each form that an operator has: plain, with `out=`, and in place."""
 
-import inspect
-
 import numpy as np
 
 import opplugin
@@ -33,7 +31,7 @@ def check_forms(row, draw, tiers=TIERS):
             if results is None:
                 continue
             arrays = as_arrays(results)
-            if "out" in inspect.signature(function).parameters:
+            if row.takes_out:
                 outs = tuple(
                     laid_out(np.ones_like(array), layout, draw.random, draw.allocate) for array in arrays
                 )

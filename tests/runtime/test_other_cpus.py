@@ -56,7 +56,8 @@ def test_half_conversions_are_exact(cpu):
             wide = op.minimum(values, top)
             np.testing.assert_array_equal(wide, values.astype('f4'))
             ties = (wide[:-1] / 2 + wide[1:] / 2).view('u4')
-            near = np.concatenate([ties - 1, ties, ties + 1, np.arange(0, 1 << 32, 40503).astype('u4')]).view('f4')
+            spread = np.arange(0, 1 << 32, 40503).astype('u4')
+            near = np.concatenate([ties - 1, ties, ties + 1, spread]).view('f4')
             narrowed = op.minimum(near, top, out=np.empty(near.shape, half))
             np.testing.assert_array_equal(narrowed.astype('f4'), near.astype(half).astype('f4'))
     """
