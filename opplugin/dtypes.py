@@ -75,10 +75,14 @@ ALL = REALS | COMPLEX
 EXTENDED = frozenset({LONGDOUBLE, CLONGDOUBLE})
 """Types that only the legacy tier can compute in."""
 
+NOTABLE_NUMBERS = frozenset({-2.0, -1.0, -0.5, 0.5, 1.0, 2.0, 3.0})
+"""Operands that get plans of their own, as some formulas are much cheaper for them."""
+
 RANGE_EDGES = sorted(
     {float(dtype.max) for dtype in REALS}
     | {math.nextafter(dtype.min, -math.inf) for dtype in REALS}
     | {math.nextafter(-dtype.max, -math.inf) for dtype in INTEGERS}
+    | {edge for number in NOTABLE_NUMBERS for edge in (math.nextafter(number, -math.inf), number)}
 )
 """Numbers between the same two edges fit the same dtypes, so they can share a plan."""
 

@@ -5,14 +5,14 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from opplugin.dtypes import DType
+from opplugin.dtypes import NOTABLE_NUMBERS, DType
 
 Shape = tuple[int, ...]
 Number = bool | int | float | complex
 
 
 class Scalar:
-    """The value of a number or a 0-d array. A plan may depend only on which dtypes can hold it."""
+    """The value of a number or a 0-d array. A plan may depend only on what the methods tell of it."""
 
     __slots__ = ("consulted", "is_number", "value")
 
@@ -20,6 +20,11 @@ class Scalar:
         self.value = value
         self.is_number = is_number
         self.consulted = False
+
+    def notable(self) -> float | None:
+        """The value of a Python int or float that is one of `NOTABLE_NUMBERS`."""
+        is_keyed = self.is_number and type(self.value) in (int, float)
+        return float(self.value) if is_keyed and self.value in NOTABLE_NUMBERS else None
 
     def fits(self, dtype: DType) -> bool:
         """Whether the value is in a dtype's range. Infinities and NaN fit floats; anything fits bool."""
