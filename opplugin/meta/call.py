@@ -30,3 +30,5 @@ class Call:
     """Whether `out` may have another dtype, of the same or a higher category."""
     in_place: InPlace = InPlace.NEVER
     warning: str | None = None
+    dtype_from_out: bool = False
+    """Whether `out` stands in for the last argument, an omitted `dtype`, as it does in PyTorch's sums."""

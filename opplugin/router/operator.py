@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opplugin import errors, loading, settings
+from opplugin import dtypes, errors, loading, settings
 from opplugin.errors import UnsupportedError
 from opplugin.meta import intake
 from opplugin.meta.schema import Described, Kind, Schema
@@ -89,10 +89,11 @@ class Operator:
         """For an `out` that has passed its checks but cannot be written directly: read first, then write."""
         if any(np.shares_memory(*pair) for pair in itertools.combinations(_each(out), 2)):
             raise RuntimeError(f"{self.schema.name}(): the out arrays overlap each other")
-        results = self.run(settings.scope(), None, intake.plain_arguments(self.schema, arguments))
-        with np.errstate(all="ignore"):
-            for array, result in zip(_each(out), _each(results), strict=True):
-                np.copyto(array, result, casting="unsafe")
+        results = tuple([np.empty_like(array, dtypes.from_numpy(array.dtype).numpy) for array in _each(out)])
+        target = results if len(results) > 1 else results[0]
+        self.run(settings.scope(), target, intake.plain_arguments(self.schema, arguments))
+        for array, result in zip(_each(out), results, strict=True):
+            np.copyto(array, result)
         return out
 
 
