@@ -62,10 +62,12 @@ class Reduction(OpType):
     combine: Formula
     """From two states to one."""
     step: Formula | None = None
-    """From a state and a tuple of later values to the next state; `combine` if None."""
+    """From a state and a tuple of values, later along one dim, to the next state; `combine` if None."""
     finish: Formula = _state_itself
     """From a state, then the launch's parameters as float64, to a tuple of results."""
     state: Callable[..., tuple[DType, ...]] = _same_dtypes
     """From the values' compute dtypes to the state's."""
     rounds: bool = True
     """Whether combining floats loses bits. If so, long runs are combined pairwise."""
+    settled: Formula | None = None
+    """From a state to whether no later value can change the result, so that the rest need not be read."""

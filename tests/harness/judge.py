@@ -54,7 +54,7 @@ def _in_double(tensor):
     )
 
 
-def _unsigned_results(reference, call, dtype):
+def _unsigned_results(reference, call, dtype, widens):
     """PyTorch has few kernels for uint16 and up. They act as uint8 does, with int64's values."""
     narrow, wide = (
         _call(
@@ -66,10 +66,11 @@ def _unsigned_results(reference, call, dtype):
         )
         for stand_in in (torch.uint8, torch.int64)
     )
-    own = dtypes.as_dtype(dtype).numpy
+    own = {np.dtype(np.uint8): dtypes.as_dtype(dtype).numpy}
+    if widens:
+        own[np.dtype(np.int64)] = np.uint64
     return [
-        value.astype(own if model.dtype == np.uint8 else model.dtype)
-        for model, value in zip(narrow, wide, strict=True)
+        value.astype(own.get(model.dtype, model.dtype)) for model, value in zip(narrow, wide, strict=True)
     ]
 
 
@@ -83,7 +84,7 @@ class Expectation:
         unsigned = [dtype for dtype in found if dtype in _WIDE_UNSIGNED]
         try:
             self.results = (
-                _unsigned_results(row.reference, self.call, unsigned[0])
+                _unsigned_results(row.reference, self.call, unsigned[0], row.widens_unsigned)
                 if unsigned
                 else _call(row.reference, self.call)
             )

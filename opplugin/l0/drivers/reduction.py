@@ -64,25 +64,20 @@ def _fold(
     return _Fold(bodies, fields, sum(sizes), states, longest, 1 << 62)
 
 
-def _take_long(axes: list[Axis]) -> Axis:
-    """The fastest axis, unless it is too short to fill a vector and another is longer."""
-    return axes.pop(0 if axes[0][0] >= SHORT else axes.index(max(axes)))
-
-
 def _pick_plane(
     kept: list[Axis], reduced: list[Axis], operands: list[Tensor], lead: int
 ) -> tuple[int, Axis | None, Axis, bool]:
     """Take the tile's axes out of the lists: what it has states for, its rows, columns and flatness."""
     if not reduced:
-        return PER_COLUMN, None, _take_long(kept) if kept else tiling.unit_axis(operands), False
+        return PER_COLUMN, None, tiling.take_long(kept) if kept else tiling.unit_axis(operands), False
     kept_is_faster = bool(kept) and 0 < abs(kept[0][1][lead]) < abs(reduced[0][1][lead])
     if kept and reduced[0][0]:
         is_few = max(reduced)[0] < min(_FEW, max(kept)[0])
         if is_few or (kept_is_faster and kept[0][0] >= SHORT):
-            return PER_COLUMN, _take_long(reduced), _take_long(kept), False
+            return PER_COLUMN, tiling.take_long(reduced), tiling.take_long(kept), False
     if len(reduced) > 1 and not kept_is_faster:
         return WHOLE, *tiling.pick_plane(reduced, operands)
-    return PER_ROW, kept.pop(0) if kept else None, _take_long(reduced), False
+    return PER_ROW, kept.pop(0) if kept else None, tiling.take_long(reduced), False
 
 
 def _split_axes(

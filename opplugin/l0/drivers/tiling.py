@@ -50,6 +50,11 @@ def unit_axis(operands: Sequence[Tensor]) -> Axis:
     return 1, tuple([operand.stored.itemsize if operand.shape else 0 for operand in operands])
 
 
+def take_long(axes: list[Axis]) -> Axis:
+    """The fastest axis, unless it is too short to fill a vector and another is longer."""
+    return axes.pop(0 if axes[0][0] >= SHORT else axes.index(max(axes)))
+
+
 def pick_plane(axes: list[Axis], operands: Sequence[Tensor]) -> tuple[Axis | None, Axis, bool]:
     """Take the tile's row and column axes out of merged axes, and say whether to run it as one flat row."""
     columns = axes.pop(0) if axes else unit_axis(operands)
