@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import logging  # noqa: F401  (hooks run last to first: ours must wait before logging takes its own lock)
 import os
 import threading
 from typing import Any
