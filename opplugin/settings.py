@@ -17,6 +17,8 @@ from opplugin.registry import unknown
 
 MAX_THREADS = 256
 MAX_PLANS = 4096
+MAX_KEY_BYTES = 8 << 20
+"""Of all plans together. A plan for thousands of arrays is large, in proportion to its key."""
 
 API_NAMES: dict[str, str] = {}
 """Every aclnn API by its lower-case name. Declaring an operator adds its own."""
@@ -82,10 +84,12 @@ class Scope(dict[bytes, Any]):
         self.settings = settings
         self.observer = observer
         """Takes over each call that has no plan here; `explain` is one."""
+        self._key_bytes = 0
 
     def remember(self, key: bytes, plan: Any) -> None:
-        if len(self) >= MAX_PLANS:
+        if len(self) >= MAX_PLANS or self._key_bytes > MAX_KEY_BYTES:
             self.clear()
+        self._key_bytes = len(key) + (self._key_bytes if self else 0)
         self[key] = plan
 
 

@@ -55,7 +55,7 @@ def _profile(name: str) -> Any:
 def make_plan(schema: Schema, described: Described, settings: Settings) -> Plan:
     """Raises `UnsupportedError` if this tier cannot take the call, `AclnnError` if the chip refuses it."""
     executor = plan_launches(schema, described, settings)
-    api, call, tensors, _, has_out = described
+    api, call, _, _, has_out = described
     steps = executor.steps()
     for index, step in enumerate(steps):
         if step.callback is not None:
@@ -66,8 +66,8 @@ def make_plan(schema: Schema, described: Described, settings: Settings) -> Plan:
     allocated = results
     if executor.workspace_size:
         allocated = (*results, empty((executor.workspace_size,), UINT8))
-    if len(tensors) + len(allocated) > program.MAX_SLOTS:
-        raise UnsupportedError(f"{api} takes at most {program.MAX_SLOTS - 1} arrays")
+    if len(allocated) > program.MAX_ALLOCATIONS:
+        raise UnsupportedError(f"{api} allocates at most {program.MAX_ALLOCATIONS} arrays")
     guards = _guards(described) if has_out else ()
     packed = program.pack(guards, allocated, len(results), steps, settings.num_threads)
     kept = executor.kept + [step.callback for step in steps]

@@ -24,8 +24,8 @@ class OpExecutor:
         self._key = _entry(schema).key(out, *plain)
         self._plan.kept.append(plain)
         self._layout, self._read_values = _layout(described), described.depends_on_values()
-        if not self._key or not intake.is_native(out):
-            raise UnsupportedError("it takes neither an unaligned or byte-swapped out, nor this many arrays")
+        if not intake.is_native(out):
+            raise UnsupportedError("it takes no unaligned or byte-swapped out")
         self.api = self._plan.api
         self.launches = tuple(self._plan.launches)
         """The launcher list: each has its L0 `op` and its `core`."""

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from opplugin import dtypes, errors, loading, settings
-from opplugin.errors import UnsupportedError
 from opplugin.meta import intake
 from opplugin.meta.schema import Described, Kind, Schema
 from opplugin.router import compatibility, foreign
@@ -71,9 +70,7 @@ class Operator:
             bind = loading.module("opplugin.runtime.native.entry").bind
             self._entry = bind(self.schema, self._dispatch, self._run_and_copy)
             self.call = self._entry.call
-        if not (key := self._entry.key(out, *arguments)):
-            raise UnsupportedError("the call has too many arrays for aclnn")
-        return key
+        return self._entry.key(out, *arguments)
 
     def _run_legacy(self, described: Described, out: Any, arguments: Sequence[Any]) -> Any:
         operators = loading.module("opplugin.legacy.operators")

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from opplugin.meta.tensor import Tensor
 from opplugin.runtime.native import buffers, pool
 
-MAX_SLOTS = 512
+MAX_ALLOCATIONS = 128
+MAX_STEP_OPERANDS = 512
 BYTES_DATA = bytes.__basicsize__ - 1
 """Where the contents of a `bytes` object start."""
 

@@ -5,9 +5,9 @@ from opplugin.runtime.lang import Pointer, address, call_symbol, cast, pointer, 
 from opplugin.runtime.native import capi
 from opplugin.runtime.native.capi import body_of, type_of
 from opplugin.runtime.native.world import World
-from opplugin.runtime.program import MAX_SLOTS
+from opplugin.runtime.program import MAX_ALLOCATIONS
 
-KEY_WORDS = 4096
+KEY_WORDS_PER_SLOT = 8
 _HEADROOM = 256  # for an array of NumPy's highest rank, then 64 empty sequences
 _ARRAY, _SEQUENCE, _FLOAT, _INT, _UNSIGNED, _BOOL, _COMPLEX, _OBJECT = range(8)
 _EDGES = tuple(RANGE_EDGES)
@@ -71,12 +71,12 @@ def _read_other(world: World, item: int, is_operand: bool, key: Pointer, value: 
 
 
 def read_arguments(
-    world: World, operands: int, arguments: Pointer, count: int, key: Pointer, slots: Pointer
+    world: World, operands: int, arguments: Pointer, count: int, key: Pointer, slots: Pointer, capacity: int
 ) -> tuple[int, int]:
     """Fill `key` from word 1, and the slots from 1. Return both lengths; the key's is 0 if they do not fit.
 
     `operands` has a bit for each argument that is data; even None there takes a slot. `slots` is three
-    tables of `MAX_SLOTS` words: addresses, objects, and the values of integers.
+    tables of `capacity` words: addresses, objects, and the values of integers.
     """
     length, used = 1, 1
     slots[0] = 0
@@ -90,15 +90,15 @@ def read_arguments(
             key[length] = _SEQUENCE | item_count << 8
             length += 1
         for index in range(item_count):
-            if used == MAX_SLOTS or length > KEY_WORDS - _HEADROOM:
+            if used + MAX_ALLOCATIONS == capacity or length + _HEADROOM > KEY_WORDS_PER_SLOT * capacity:
                 return 0, used
             item, words = items[index], key + length
             if type_of(item) == world.array_type:
                 data, written = capi.array_fields(item).data, _read_array(item, words)
             else:
-                data, written = _read_other(world, item, is_operand, words, slots + 2 * MAX_SLOTS + used), 2
+                data, written = _read_other(world, item, is_operand, words, slots + 2 * capacity + used), 2
             length += written
             if is_operand:
-                slots[used], slots[MAX_SLOTS + used] = data, item
+                slots[used], slots[capacity + used] = data, item
                 used += 1
     return length, used

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opplugin.dtypes import DType
+from opplugin.errors import UnsupportedError
 from opplugin.runtime.lang import Pointer, record, words_at
 
 _OBJECT_BYTES = object.__basicsize__
@@ -14,7 +16,8 @@ _TUPLE_BYTES = tuple.__basicsize__
 _METH_FASTCALL = 0x80
 
 # Positions in NumPy's C API table, which its ABI fixes (numpy/__multiarray_api.h).
-NEW_FROM_DESCR, SET_HANDLER, DEFAULT_HANDLER = 94, 304, 306
+NEW_FROM_DESCR, SET_HANDLER, DEFAULT_HANDLER, _DTYPE_FUNCTIONS = 94, 304, 306, 365
+_QUICKSORT = 33  # in `PyArray_ArrFuncs`: after 21 casts and 12 other functions
 ALIGNED_AND_WRITEABLE = 0x0100 | 0x0400
 LOW_HALF = 0xFFFFFFFF
 
@@ -72,6 +75,15 @@ def capsule_pointer(capsule: Any, name: bytes | None) -> int:
 def numpy_api(position: int) -> int:
     table = capsule_pointer(np._core._multiarray_umath._ARRAY_API, None)  # type: ignore[attr-defined]
     return ctypes.cast(table, ctypes.POINTER(ctypes.c_int64))[position]
+
+
+@functools.cache
+def numpy_sort(dtype: DType) -> int:
+    """The address of NumPy's vectorised `sort(start, count, unused)` for integers. It needs no GIL."""
+    functions_of = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_int64), ctypes.py_object)
+    if not (sort := functions_of(numpy_api(_DTYPE_FUNCTIONS))(dtype.numpy)[_QUICKSORT]):
+        raise UnsupportedError(f"NumPy {np.__version__} does not publish its sort for {dtype}")
+    return sort
 
 
 class _MethodDefinition(ctypes.Structure):

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 from opplugin.dtypes import INT64
 from opplugin.meta.schema import Kind, Schema
 from opplugin.runtime import kernels
-from opplugin.runtime.lang import address, call_symbol, record, stack, words_at
+from opplugin.runtime.lang import Pointer, address, call_symbol, record, stack, words_at
 from opplugin.runtime.native import capi, interpreter
-from opplugin.runtime.native.arguments import KEY_WORDS, read_arguments
+from opplugin.runtime.native.arguments import KEY_WORDS_PER_SLOT, read_arguments
 from opplugin.runtime.native.world import World, launch_logger, logs_launches, world
-from opplugin.runtime.program import BYTES_DATA, MAX_SLOTS, as_words
+from opplugin.runtime.program import BYTES_DATA, as_words
 
 _CALL, _KEY, _RUN = range(3)
-_SLOT_WORDS = 3 * MAX_SLOTS
+_WORDS_PER_SLOT = KEY_WORDS_PER_SLOT + 3
+_SLOTS_ON_STACK = 512
+_STACK_WORDS = _WORDS_PER_SLOT * _SLOTS_ON_STACK
 
 
 class _Binding(NamedTuple):
@@ -39,7 +41,7 @@ class Entry(NamedTuple):
     call: Callable[..., Any]
     """Runs the plan that the current scope holds for these arguments."""
     key: Callable[..., bytes]
-    """The arguments' key in a scope; empty if they are too many to be read."""
+    """The arguments' key in a scope."""
     run: Callable[..., Any]
     """Runs the plan given as one more argument, which must have been made for this key."""
 
@@ -69,14 +71,38 @@ def _cached_plan(world: World, key: int) -> int:
 def _enter(bound: int, argument_address: int, count: int) -> int:
     words = words_at(capi.tuple_items(bound)[0] + BYTES_DATA)
     binding, world = record(_Binding, words), record(World, words + _BINDING)
-    arguments, key_words, slots = (
-        words_at(argument_address),
-        stack(INT64, KEY_WORDS),
-        stack(INT64, _SLOT_WORDS),
-    )
+    arguments = words_at(argument_address)
     count -= binding.mode == _RUN
+    key_words, capacity, heap = stack(INT64, _STACK_WORDS), _SLOTS_ON_STACK, 0
+    while True:
+        slots = key_words + KEY_WORDS_PER_SLOT * capacity
+        length, used = read_arguments(world, binding.operands, arguments, count, key_words, slots, capacity)
+        if length:
+            break
+        call_symbol("PyMem_Free", heap)
+        capacity *= 4
+        heap = call_symbol("PyMem_Malloc", 8 * _WORDS_PER_SLOT * capacity)
+        if heap == 0:
+            return call_symbol("PyErr_NoMemory")
+        key_words = words_at(heap)
     key_words[0] = binding.operator
-    length, used = read_arguments(world, binding.operands, arguments, count, key_words, slots)
+    result = _answer(binding, world, arguments, count, key_words, length, slots, capacity, used)
+    if heap:
+        call_symbol("PyMem_Free", heap)
+    return result
+
+
+def _answer(
+    binding: _Binding,
+    world: World,
+    arguments: Pointer,
+    count: int,
+    key_words: Pointer,
+    length: int,
+    slots: Pointer,
+    capacity: int,
+    used: int,
+) -> int:
     if binding.mode == _RUN:
         plan = arguments[count]
         call_symbol("Py_IncRef", plan)
@@ -87,12 +113,12 @@ def _enter(bound: int, argument_address: int, count: int) -> int:
         plan = _cached_plan(world, key)
         call_symbol("Py_DecRef", key)
         if plan == 0:
-            return call_symbol("PyObject_Vectorcall", binding.on_miss, argument_address, count, 0)
+            return call_symbol("PyObject_Vectorcall", binding.on_miss, address(arguments), count, 0)
     program = words_at(capi.tuple_items(plan)[0] + BYTES_DATA)
     if interpreter.overlaps(program, slots):
-        result = call_symbol("PyObject_Vectorcall", binding.on_overlap, argument_address, count, 0)
+        result = call_symbol("PyObject_Vectorcall", binding.on_overlap, address(arguments), count, 0)
     else:
-        result = interpreter.run(world, program, slots, used, arguments[0])
+        result = interpreter.run(world, program, slots, capacity, used, arguments[0])
     call_symbol("Py_DecRef", plan)
     return result
 

@@ -4,7 +4,7 @@ from opplugin.dtypes import INT64
 from opplugin.runtime.lang import Pointer, address, call_address, call_symbol, record, stack
 from opplugin.runtime.native import capi, pool
 from opplugin.runtime.native.world import World
-from opplugin.runtime.program import MAX_SLOTS, Allocation, Guard, Header, Launch
+from opplugin.runtime.program import MAX_STEP_OPERANDS, Allocation, Guard, Header, Launch
 
 _HEADER, _GUARD, _ALLOCATION, _LAUNCH = (
     len(layout._fields) for layout in (Header, Guard, Allocation, Launch)
@@ -48,9 +48,9 @@ def _allocate(world: World, words: Pointer) -> int:
     return array
 
 
-def _run_steps(world: World, words: Pointer, steps: int, slots: Pointer, used: int) -> bool:
+def _run_steps(world: World, words: Pointer, steps: int, slots: Pointer, capacity: int, used: int) -> bool:
     """False when a callback has raised."""
-    addresses = stack(INT64, MAX_SLOTS)
+    addresses = stack(INT64, MAX_STEP_OPERANDS)
     for _ in range(steps):
         launch = record(Launch, words)
         words += _LAUNCH
@@ -64,7 +64,7 @@ def _run_steps(world: World, words: Pointer, steps: int, slots: Pointer, used: i
         else:
             failed = pool.run_alone(*job) if launch.kernel else 1
         if failed and launch.callback:
-            objects = address(slots + MAX_SLOTS + 1)
+            objects = address(slots + capacity + 1)
             returned = call_symbol("PyObject_Vectorcall", launch.callback, objects, used - 1, 0)
             if returned == 0:
                 return False
@@ -84,11 +84,11 @@ def _results(arrays: Pointer, count: int, out: int) -> int:
     return result
 
 
-def run(world: World, program: Pointer, slots: Pointer, used: int, out: int) -> int:
+def run(world: World, program: Pointer, slots: Pointer, capacity: int, used: int, out: int) -> int:
     """Return a new reference to the results, or 0 with an exception set."""
     header = record(Header, program)
     words = program + _HEADER + header.guards * _GUARD
-    arrays, allocated, result = slots + MAX_SLOTS + used, 0, 0
+    arrays, allocated, result = slots + capacity + used, 0, 0
     while allocated < header.allocations:
         array = _allocate(world, words)
         if array == 0:
@@ -96,7 +96,9 @@ def run(world: World, program: Pointer, slots: Pointer, used: int, out: int) -> 
         arrays[allocated], slots[used + allocated] = array, capi.array_fields(array).data
         words += _ALLOCATION + 2 * record(Allocation, words).rank
         allocated += 1
-    if allocated == header.allocations and _run_steps(world, words, header.steps, slots, used + allocated):
+    if allocated == header.allocations and _run_steps(
+        world, words, header.steps, slots, capacity, used + allocated
+    ):
         result = _results(arrays, header.results, out)
     for index in range(allocated):
         call_symbol("Py_DecRef", arrays[index])
