@@ -1,0 +1,264 @@
+"""Kernels that order a tile's rows. They compare keys: unsigned integers in the order that is asked for.
+
+Short rows count, for many rows at once, how many elements go before each. Long rows pack each key above
+its index in one word, which turns a stable argsort into a plain sort that NumPy vectorises.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from opplugin.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
+from opplugin.l0.drivers.evaluation import FRAME_WORDS, row_start
+from opplugin.runtime.lang import (
+    Pointer,
+    Value,
+    address,
+    call_address,
+    cast,
+    highest,
+    lanes,
+    pointer,
+    record,
+    select,
+    shifted,
+    simd,
+    stack,
+    to_bits,
+    words_at,
+)
+
+MAX_RANKED = 16
+BLOCK_ROWS = 64
+_BLOCK = MAX_RANKED * BLOCK_ROWS
+_INDICES, _VALUES = FRAME_WORDS, 2 * FRAME_WORDS
+_FEW_CLASHES = 11
+"""Up to this many index bits may displace as many of a key's, since few keys then become equal."""
+
+Body = Callable[[int, int, int, int], None]
+"""`body(order, frame, rows, scratch)`. The frame has the input, the indices and perhaps the values."""
+
+
+class Order(NamedTuple):
+    length: int
+    kept: int
+    groups: int
+    has_values: int
+    infinity: int
+    toggled: int
+    """Bits to invert in each key: the sign of a signed integer, and all of them to descend."""
+    sort_32: int
+    sort_64: int
+    tiles: int
+    task_tiles: int
+    room: int
+    """Bytes of workspace for each task: `scratch` for the body, then the staged operands."""
+    scratch: int
+
+
+def _float_key(bits: Value, order: Order) -> Value:
+    """Both zeros get one key, and every NaN the one after infinity's."""
+    middle, infinity = ~(highest(bits) >> 1), cast(order.infinity, bits)
+    magnitude = bits & ~middle
+    key = select(bits >= middle, middle - magnitude, middle + magnitude)
+    return select(magnitude > infinity, middle + infinity + 1, key) ^ cast(order.toggled, bits)
+
+
+def _integer_key(bits: Value, order: Order) -> Value:
+    return bits ^ cast(order.toggled, bits)
+
+
+def _key_dtype(dtype: DType) -> DType:
+    return UINT64 if dtype.itemsize == 8 else UINT32
+
+
+def ranking(bits: DType, is_float: bool) -> Body:
+    """For rows of at most `MAX_RANKED` elements, with any strides."""
+    key_of, wide = _float_key if is_float else _integer_key, _key_dtype(bits)
+
+    def body(order_address: int, frame_address: int, rows: int, _scratch: int) -> None:
+        order, frame = record(Order, words_at(order_address)), words_at(frame_address)
+        elements, keys, ranks = stack(bits, _BLOCK), stack(wide, _BLOCK), stack(UINT32, _BLOCK)
+        padded = (rows + 15) & -16
+        for column in range(order.length):
+            first, line = pointer(frame[0] + column * frame[2], bits), elements + column * BLOCK_ROWS
+            for row in range(padded):
+                line[row] = shifted(first, min(row, rows - 1) * frame[1])[0]
+            for row in range(0, padded, 16):
+                for lane in lanes(16):
+                    keys[column * BLOCK_ROWS + row + lane] = key_of(line[row + lane], order)
+        for row in range(0, padded, 16):
+            _rank(keys + row, ranks + row, order.length)
+        places = stack(UINT32, _BLOCK)
+        for column in range(order.length):
+            for row in range(rows):
+                places[cast(ranks[column * BLOCK_ROWS + row], INT64) * BLOCK_ROWS + row] = column
+        for rank in range(order.kept):
+            sources = places + rank * BLOCK_ROWS
+            target, step = _column(frame + _INDICES, rank, INT64)
+            for row in range(rows):
+                shifted(target, row * step)[0] = sources[row]
+            if order.has_values:
+                values, step = _column(frame + _VALUES, rank, bits)
+                for row in range(rows):
+                    shifted(values, row * step)[0] = elements[cast(sources[row], INT64) * BLOCK_ROWS + row]
+
+    return body
+
+
+def _column(words: Pointer, column: int, dtype: DType) -> tuple[Pointer, int]:
+    return pointer(words[0] + column * words[2], dtype), words[1]
+
+
+def _rank(keys: Pointer, ranks: Pointer, length: int) -> None:
+    """Each element's place in its row, for 16 rows: its index, moved once for each pair out of order."""
+    for later in range(length):
+        own, own_rank = keys + later * BLOCK_ROWS, ranks + later * BLOCK_ROWS
+        for lane in lanes(16):
+            own_rank[lane] = later
+        for earlier in range(later):
+            other, other_rank = keys + earlier * BLOCK_ROWS, ranks + earlier * BLOCK_ROWS
+            for lane in lanes(16):
+                swapped = cast(other[lane] > own[lane], UINT32)
+                own_rank[lane] -= swapped
+                other_rank[lane] += swapped
+
+
+def in_lines(size: int) -> int:
+    return (size + 63) & -64
+
+
+def scratch_bytes(length: int, dtype: DType) -> int:
+    """Room for a row's words, the positions of its candidates, and its keys."""
+    return in_lines(8 * length) + in_lines(4 * length) + in_lines(_key_dtype(dtype).itemsize * length)
+
+
+def sorting(bits: DType, is_float: bool) -> Body:
+    """For contiguous rows."""
+    key_of, wide = _float_key if is_float else _integer_key, _key_dtype(bits)
+    is_wide = wide is UINT64
+
+    def body(order_address: int, frame_address: int, rows: int, scratch: int) -> None:
+        order, frame = record(Order, words_at(order_address)), words_at(frame_address)
+        positions = pointer(scratch + in_lines(8 * order.length), UINT32)
+        keys = pointer(address(positions) + in_lines(4 * order.length), wide)
+        for row in range(rows):
+            elements, indices = row_start(frame, row, bits), row_start(frame + _INDICES, row, INT64)
+            count = order.length
+            for column in simd(count):
+                keys[column] = key_of(elements[column], order)
+            if order.groups:
+                sort = order.sort_64 if is_wide else order.sort_32
+                count = _keep_candidates(keys, positions, order, pointer(scratch, wide), sort)
+            _order_keys(keys, count, indices, order, scratch)
+            if order.groups:
+                for rank in range(order.kept):
+                    indices[rank] = positions[indices[rank]]
+            if order.has_values:
+                values = row_start(frame + _VALUES, row, bits)
+                for rank in range(order.kept):
+                    values[rank] = elements[indices[rank]]
+
+    return body
+
+
+def _keep_candidates(keys: Pointer, positions: Pointer, order: Order, minima: Pointer, sort: int) -> int:
+    """Move to the front, in order, a few keys that include the first `kept`, and return how many.
+
+    The row is dealt into groups like cards. The `kept`-th smallest of the groups' minima is a threshold
+    that at least `kept` keys reach, and only groups whose minimum reaches it need a second look.
+    """
+    groups, ordered = order.groups, minima + order.groups
+    for group in simd(groups, 1):
+        minima[group] = keys[group]
+    for start in range(groups, order.length, groups):
+        for group in simd(min(groups, order.length - start), 1):
+            minima[group] = min(minima[group], keys[start + group])
+    for group in simd(groups, 1):
+        ordered[group] = minima[group]
+    call_address(sort, address(ordered), groups, 0)
+    threshold, chosen, chosen_count = ordered[order.kept - 1], ordered, 0
+    for group in range(groups):
+        chosen[chosen_count] = group
+        chosen_count += minima[group] <= threshold
+    count, lowered = 0, False
+    for start in range(0, order.length, groups):
+        for turn in range(chosen_count):
+            column = start + cast(chosen[turn], INT64)
+            if column >= order.length:
+                break
+            positions[count] = column
+            count += keys[column] <= threshold
+        if count >= order.kept and not lowered:  # a later key that only equals the threshold comes too late
+            if threshold == 0:
+                break
+            threshold, lowered = threshold - 1, True
+    for candidate in range(count):
+        keys[candidate] = keys[positions[candidate]]
+    return count
+
+
+def _bit_length(x: Value) -> int:
+    """At least 1, and one too many just below a power of two above 2**53."""
+    return (to_bits(cast(x | 1, FLOAT64)) >> 52) - 1022
+
+
+def _order_keys(keys: Pointer, count: int, indices: Pointer, order: Order, scratch: int) -> None:
+    """Write the indices of the first `kept` keys. Narrow words sort twice as fast, so use them if they do."""
+    low = high = keys[0]
+    for column in simd(count):
+        low, high = min(low, keys[column]), max(high, keys[column])
+    index_bits = _bit_length(count - 1)
+    needed = _bit_length(high - low) + index_bits
+    job = keys, low, count, index_bits, indices, order.kept
+    if needed <= 32 + (index_bits if index_bits <= _FEW_CLASHES else 0):
+        _sort_packed(pointer(scratch, UINT32), order.sort_32, max(needed - 32, 0), job)
+    else:
+        _sort_packed(pointer(scratch, UINT64), order.sort_64, max(needed - 64, 0), job)
+
+
+def _sort_packed(words: Pointer, sort: int, dropped: int, job: tuple[Any, ...]) -> None:
+    """Sort by all but the `dropped` low bits of the keys, then each run that those bits could reorder."""
+    keys, low, count, index_bits, indices, kept = job
+    like = cast(0, words)
+    shift, mask = cast(index_bits, like), cast((1 << index_bits) - 1, like)
+    for column in simd(count):
+        words[column] = cast((keys[column] - low) >> cast(dropped, low), like) << shift | cast(column, like)
+    call_address(sort, address(words), count, 0)
+    start = _next_clash(words, 0, count, mask) if dropped else count
+    while start < kept:
+        end = start + 2
+        while end < count and words[end] ^ words[start] <= mask:
+            end += 1
+        for place in range(start, end):
+            index = words[place] & mask
+            words[place] = cast(keys[index] - low, like) << shift | index
+        _sort_run(words + start, end - start, sort)
+        start = _next_clash(words, end, count, mask)
+    for rank in simd(kept):
+        indices[rank] = words[rank] & mask
+
+
+def _next_clash(words: Pointer, start: int, count: int, mask: Value) -> int:
+    """The first place whose word differs from the next one only in its index, or `count`."""
+    while start + 32 < count:
+        first = cast(32, UINT32)
+        for lane in lanes(32):
+            clashes = words[start + lane] ^ words[start + lane + 1] <= mask
+            first = min(first, select(clashes, cast(lane, UINT32), cast(32, UINT32)))
+        start += cast(first, INT64)
+        if first < 32:
+            return start
+    for place in range(start, count - 1):
+        if words[place] ^ words[place + 1] <= mask:
+            return place
+    return count
+
+
+def _sort_run(words: Pointer, count: int, sort: int) -> None:
+    if count == 2:
+        words[0], words[1] = min(words[0], words[1]), max(words[0], words[1])
+        return
+    for place in range(1, count):  # a run of equal keys is in order already
+        if words[place - 1] > words[place]:
+            call_address(sort, address(words), count, 0)
+            return
