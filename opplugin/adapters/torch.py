@@ -69,10 +69,14 @@ def dispatch(operator: Operator, arguments: tuple[Any, ...]) -> Any:
 def _write_copies(operator: Operator, outs: Any, inputs: list[Any]) -> None:
     """For outputs that must be resized, as PyTorch's are, or whose memory is not their values."""
     schema = operator.schema
-    results = schema.describe(None, intake.plain_arguments(schema, inputs)).call.results
+    call = schema.describe(None, intake.plain_arguments(schema, inputs)).call
+    if call.counts:
+        counted = to_tensor(operator.call(None, *inputs))
+        (outs[0] if outs[0].shape == counted.shape else outs[0].resize_(counted.shape)).copy_(counted)
+        return
     fresh = [
         torch.empty(out.shape if schema.in_place else result.shape, dtype=out.dtype)
-        for out, result in zip(outs, results, strict=True)
+        for out, result in zip(outs, call.results, strict=True)
     ]
     operator.call(_unwrapped(fresh if len(fresh) > 1 else fresh[0]), *inputs)
     for out, result in zip(outs, fresh, strict=True):

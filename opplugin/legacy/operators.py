@@ -8,12 +8,18 @@ import numpy as np
 from opplugin import errors
 from opplugin.legacy.commands import Array, command
 from opplugin.legacy.op_command import OpCommand
+from opplugin.meta.out import check_out_shape
 from opplugin.meta.schema import Described
 from opplugin.meta.tensor import Tensor
 from opplugin.registry import Registry
 
 Version = Callable[..., None]
-"""`version(*results, *arguments)`: an operator's `Call`, with real arrays of the dtypes that it names."""
+"""`version(*results, *arguments)`: an operator's `Call`, with real arrays of the dtypes that it names.
+
+In place of a `Counted` result comes an `Allocate`.
+"""
+Allocate = Callable[[int], Array]
+"""From a result's length to the array to write it to."""
 
 VERSIONS: Registry[Version] = Registry("opplugin.legacy")
 
@@ -72,6 +78,8 @@ def run(version: Version, described: Described) -> list[Array]:
     call, values = described.call, described.values
     if call.warning is not None:
         errors.warn(call.warning)
+    if call.counts:
+        return _run_counting(version, described)
     results = [
         values[result.slot]
         if described.has_out and result.stored is result.dtype
@@ -83,6 +91,20 @@ def run(version: Version, described: Described) -> list[Array]:
         for tensor, result in zip(call.results if described.has_out else (), results, strict=False):
             if result is not values[tensor.slot]:
                 np.copyto(values[tensor.slot], result, casting="unsafe")
+    return results
+
+
+def _run_counting(version: Version, described: Described) -> list[Array]:
+    (result,), values, results = described.call.results, described.values, []
+
+    def allocate(length: int) -> Array:
+        shape = length, *result.shape[1:]
+        results.append(values[result.slot] if described.has_out else np.empty(shape, result.dtype.numpy))
+        check_out_shape(results[0].shape, shape)
+        return results[0]
+
+    with np.errstate(all="ignore"):
+        version(allocate, *_real(described.call.arguments, values))
     return results
 
 

@@ -32,3 +32,5 @@ class Call:
     warning: str | None = None
     dtype_from_out: bool = False
     """Whether `out` stands in for the last argument, an omitted `dtype`, as it does in PyTorch's sums."""
+    counts: bool = False
+    """Whether its only result is `Counted`. A tier checks the length of `out`, once it has counted."""

@@ -21,10 +21,12 @@ def check_out(out: Tensor, writeable: bool, shape: Shape, dtype: DType, casts: b
             "unsupported operation: more than one element of the written-to tensor "
             "refers to a single memory location"
         )
-    if out.shape != shape:
-        raise OutShapeError(
-            f"output with shape {list(out.shape)} doesn't match the result's shape {list(shape)}"
-        )
+    check_out_shape(out.shape, shape)
+
+
+def check_out_shape(given: Shape, shape: Shape) -> None:
+    if given != shape:
+        raise OutShapeError(f"output with shape {list(given)} doesn't match the result's shape {list(shape)}")
 
 
 def overlaps_itself(tensor: Tensor) -> bool:

@@ -163,5 +163,6 @@ def _checked_outs(call: Call, out: Any, outs: Sequence[Any], tensors: list[Any])
     if len(outs) != count or (count == 1 and out is outs):
         raise TypeError(f"out must be {'an array' if count == 1 else f'a tuple of {count} arrays'}")
     for array, tensor, result in zip(outs, tensors[1:], call.results, strict=False):
-        check_out(tensor, array.flags.writeable, result.shape, result.dtype, call.casts_out)
+        shape = (*(tensor.shape or (0,))[:1], *result.shape[1:]) if call.counts else result.shape
+        check_out(tensor, array.flags.writeable, shape, result.dtype, call.casts_out)
     return tuple([tensor.to(result.dtype) for tensor, result in zip(tensors[1:], call.results, strict=False)])

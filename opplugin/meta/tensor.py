@@ -121,6 +121,17 @@ class Tensor:
         return low, high
 
 
+class Counted(Tensor):
+    """A new result in C order whose length depends on the data. Until that is counted, its length is 0."""
+
+    __slots__ = ()
+
+
+def counted(row_shape: Shape, dtype: DType) -> Counted:
+    layout = empty((0, *row_shape), dtype)
+    return Counted(layout.shape, layout.strides, dtype, dtype)
+
+
 def replaced(shape: Shape, dim: int, value: int) -> Shape:
     return (*shape[:dim], value, *shape[dim + 1 :])
 

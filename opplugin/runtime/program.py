@@ -36,6 +36,10 @@ class Step(NamedTuple):
     """In float32 additions; it decides how many threads are worth using."""
     callback: Callable[..., Any] | None = None
     threaded: bool = True
+    copies: bool = False
+    """It copies its first operand to its second, so it is skipped when they are the same memory."""
+    counts: bool = False
+    """Its one task returns a length, with which the call's `Counted` result is then allocated."""
 
 
 class Header(NamedTuple):
@@ -74,6 +78,9 @@ class Launch(NamedTuple):
     runner: int
     threads: int
     callback: int
+    copies: int
+    count_allocator: int
+    """For a step that counts, the allocator of a large result; else 0."""
     operands: int
     parameters: int
 
@@ -88,7 +95,7 @@ def pack(
     for tensor in allocations:
         allocator = buffers.allocator() if tensor.size * tensor.stored.itemsize >= buffers.MIN_BYTES else 0
         words += (id(tensor.stored.numpy), len(tensor.shape), allocator, *tensor.shape, *tensor.strides)
-    for kernel, operands, parameters, tasks, work, callback, threaded in steps:
+    for kernel, operands, parameters, tasks, work, callback, threaded, copies, counts in steps:
         shares = work // WORK_PER_THREAD
         runner = pool.runner() if shares > 1 else 0
         words += (
@@ -97,6 +104,8 @@ def pack(
             runner,
             min(threads, tasks, shares) if threaded else 1,
             id(callback) if callback else 0,
+            copies,
+            buffers.allocator() if counts else 0,
         )
         words += (len(operands), len(parameters))
         for operand in operands:

@@ -3,9 +3,11 @@
 from opplugin.dtypes import INT64
 from opplugin.runtime.lang import Pointer, address, call_address, call_symbol, record, stack
 from opplugin.runtime.native import capi, pool
+from opplugin.runtime.native.buffers import MIN_BYTES
 from opplugin.runtime.native.world import World
 from opplugin.runtime.program import MAX_STEP_OPERANDS, Allocation, Guard, Header, Launch
 
+_MAX_RANK = 64
 _HEADER, _GUARD, _ALLOCATION, _LAUNCH = (
     len(layout._fields) for layout in (Header, Guard, Allocation, Launch)
 )
@@ -22,12 +24,11 @@ def overlaps(program: Pointer, slots: Pointer) -> bool:
     return False
 
 
-def _allocate(world: World, words: Pointer) -> int:
+def _allocate(world: World, words: Pointer, shape: Pointer, allocator: int) -> int:
     allocation = record(Allocation, words)
-    shape = words + _ALLOCATION
     previous = 0
-    if allocation.allocator:
-        previous = call_address(world.set_allocator, allocation.allocator)
+    if allocator:
+        previous = call_address(world.set_allocator, allocator)
         if previous == 0:
             return 0
     call_symbol("Py_IncRef", allocation.descriptor)
@@ -37,7 +38,7 @@ def _allocate(world: World, words: Pointer) -> int:
         allocation.descriptor,
         allocation.rank,
         address(shape),
-        address(shape + allocation.rank),
+        address(words + _ALLOCATION + allocation.rank),
         0,
         0,
         0,
@@ -48,10 +49,34 @@ def _allocate(world: World, words: Pointer) -> int:
     return array
 
 
-def _run_steps(world: World, words: Pointer, steps: int, slots: Pointer, capacity: int, used: int) -> bool:
-    """False when a callback has raised."""
+def _lengthen(
+    world: World, words: Pointer, length: int, allocator: int, slot: Pointer, capacity: int
+) -> bool:
+    """Replace the empty array in a slot, which these words allocated, with one of this length."""
+    rank, shape = record(Allocation, words).rank, stack(INT64, _MAX_RANK)
+    for axis in range(rank):
+        shape[axis] = words[_ALLOCATION + axis] if axis else length
+    is_large = length * words[_ALLOCATION + rank] >= MIN_BYTES
+    array = _allocate(world, words, shape, allocator if is_large else 0)
+    if array:
+        call_symbol("Py_DecRef", slot[capacity])
+        slot[0], slot[capacity] = capi.array_fields(array).data, array
+    return array != 0
+
+
+def _run_steps(
+    world: World,
+    header: Header,
+    allocations: Pointer,
+    words: Pointer,
+    slots: Pointer,
+    capacity: int,
+    first_result: int,
+) -> bool:
+    """False when a callback has raised, or memory has run out."""
+    used = first_result + header.allocations
     addresses = stack(INT64, MAX_STEP_OPERANDS)
-    for _ in range(steps):
+    for _ in range(header.steps):
         launch = record(Launch, words)
         words += _LAUNCH
         for index in range(launch.operands):
@@ -59,11 +84,18 @@ def _run_steps(world: World, words: Pointer, steps: int, slots: Pointer, capacit
         words += 2 * launch.operands
         job = launch.kernel, address(words), address(addresses), launch.tasks
         words += launch.parameters
+        if launch.copies and addresses[0] == addresses[1]:
+            continue
         if launch.runner:
             failed = call_address(launch.runner, world.pool, job[0], job[1], job[2], job[3], launch.threads)
         else:
             failed = pool.run_alone(*job) if launch.kernel else 1
-        if failed and launch.callback:
+        if failed and launch.count_allocator:
+            if not _lengthen(
+                world, allocations, failed, launch.count_allocator, slots + first_result, capacity
+            ):
+                return False
+        elif failed and launch.callback:
             objects = address(slots + capacity + 1)
             returned = call_symbol("PyObject_Vectorcall", launch.callback, objects, used - 1, 0)
             if returned == 0:
@@ -87,17 +119,17 @@ def _results(arrays: Pointer, count: int, out: int) -> int:
 def run(world: World, program: Pointer, slots: Pointer, capacity: int, used: int, out: int) -> int:
     """Return a new reference to the results, or 0 with an exception set."""
     header = record(Header, program)
-    words = program + _HEADER + header.guards * _GUARD
+    words = allocations = program + _HEADER + header.guards * _GUARD
     arrays, allocated, result = slots + capacity + used, 0, 0
     while allocated < header.allocations:
-        array = _allocate(world, words)
+        array = _allocate(world, words, words + _ALLOCATION, record(Allocation, words).allocator)
         if array == 0:
             break
         arrays[allocated], slots[used + allocated] = array, capi.array_fields(array).data
         words += _ALLOCATION + 2 * record(Allocation, words).rank
         allocated += 1
     if allocated == header.allocations and _run_steps(
-        world, words, header.steps, slots, capacity, used + allocated
+        world, header, allocations, words, slots, capacity, used
     ):
         result = _results(arrays, header.results, out)
     for index in range(allocated):
