@@ -69,7 +69,7 @@ def _testing(program: Program) -> Callable[..., int]:
     return body
 
 
-def _walk_tiles(parameters: int, addresses: int, task: int) -> int:
+def walk_tiles(parameters: int, addresses: int, task: int) -> int:
     """The parameters are the tiles in all and in one task, then a `Walk`."""
     tiles, per_task, words = words_at(parameters)[0], words_at(parameters)[1], words_at(parameters) + 2
     frame, room = stack(INT64, FRAME_ROOM), stack(UINT8, STAGING_ROOM)
@@ -142,7 +142,7 @@ def _step(
     per_task = max(size // (tiles.rows * tiles.columns), 1)
     parameters = [tiles.tiles, per_task, *tiles.words(bodies)]
     return Step(
-        kernels.routine(_walk_tiles), operands, parameters, -(-tiles.tiles // per_task), elements * cost, fail
+        kernels.routine(walk_tiles), operands, parameters, -(-tiles.tiles // per_task), elements * cost, fail
     )
 
 

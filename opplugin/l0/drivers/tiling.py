@@ -25,7 +25,12 @@ def merged_axes(axes: list[Axis], lead: int) -> list[Axis]:
     if len(axes) < 2:
         return axes
     axes.sort(key=lambda axis: abs(axis[1][lead]))
-    merged = [axes[0]]
+    return joined_axes(axes)
+
+
+def joined_axes(axes: list[Axis]) -> list[Axis]:
+    """Join the neighbours, given fastest first, that every operand runs through."""
+    merged = axes[:1]
     for axis in axes[1:]:
         size, strides = merged[-1]
         if axis[1] == tuple([size * stride for stride in strides]):
@@ -172,6 +177,12 @@ class Tiling:
                 max_columns = min(max_columns, max(elements // min(height, max_rows, 64), SHORT))
         self.columns = _even_share(width, min(elements, max_columns))
         self.rows = _even_share(height, min(elements // (self.columns or 1), max_rows))
+
+    def cut_in_order(self, elements: int) -> None:
+        """Choose a tile of whole rows or of part of one, so that a walk visits elements row by row."""
+        staged = sum([self.operands[index].stored.itemsize for index in self.staged])
+        elements = min(elements, STAGING_BYTES // staged) if staged else elements
+        self.cut(elements, max(elements // self.column_axis[0], 1))
 
     def turn_rows(self) -> None:
         size, steps = self.row_axis
