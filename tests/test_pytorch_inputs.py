@@ -34,7 +34,7 @@ PAIRS = [
 
 def _calls(row, samples):
     for sample in samples:
-        args, kwargs = (sample.input, *sample.args), sample.kwargs
+        args, kwargs = row.from_op_db((sample.input, *sample.args)), sample.kwargs
         if not (row.leaves_out and row.leaves_out(args, kwargs)):
             yield args, kwargs
 

@@ -25,6 +25,8 @@ class Row:
     """Names in PyTorch's `op_db`, as `name` or `name.variant`. By default, all that have this row's name."""
     leaves_out: Callable | None = None
     """From an `op_db` sample's args and kwargs to whether it uses what our signature leaves out."""
+    from_op_db: Callable = tuple
+    """From an `op_db` sample's args to ours, where its entry takes them in another order."""
     slack: float = 1
     """Multiplies the dtype's tolerance; 0 asks for equality."""
     scale: float = 0
