@@ -1,0 +1,117 @@
+"""Writes or accumulates values at offsets that are known only at run time.
+
+Along a free axis the target moves, so two places on it never collide; along the others only the offsets
+tell places apart. A task takes part of the free axes and all of the others, in C order. Each element thus
+gets its updates in one order, whatever the layout and the number of threads.
+"""
+
+import functools
+from collections.abc import Callable
+
+from opplugin import settings
+from opplugin.l0.drivers import pointwise, tiling
+from opplugin.l0.drivers.evaluation import Program, Reader, begin_row, evaluate, programs
+from opplugin.l0.drivers.tiling import SHORT, Axis, Tiling
+from opplugin.l0.expression import Expression, Flattened, Instruction, Source
+from opplugin.l0.op_types import Formula
+from opplugin.meta.tensor import Tensor
+from opplugin.runtime import kernels
+from opplugin.runtime.lang import Pointer, Value, shifted, simd, words_at
+from opplugin.runtime.program import Step
+
+_TARGET = 0
+_MIN_STRIP = 4 * SHORT  # threads that write narrower strips of a row fight over cache lines
+
+
+def _scattering(program: Program, combine: Formula, in_vectors: bool) -> Callable[..., None]:
+    def update(first: Pointer, offset: int, value: Value) -> None:
+        place = shifted(first, offset)
+        place[0] = combine(place[0], value)
+
+    def body(frame_address: int, rows: int, columns: int, _states: int, _capacity: int) -> None:
+        for row in range(rows):
+            begun = begin_row(program, words_at(frame_address), row)
+            if in_vectors:
+                for column in simd(columns):
+                    update(*evaluate(program, begun, column))
+            else:
+                for column in range(columns):
+                    update(*evaluate(program, begun, column))
+
+    return body
+
+
+@functools.cache
+def _body(
+    readers: tuple[Reader, ...],
+    instructions: tuple[Instruction, ...],
+    results: tuple[int, ...],
+    combine: Formula,
+    in_vectors: bool,
+) -> int:
+    program = programs(readers, instructions, results).complete
+    return kernels.kernel(_scattering, program, combine, in_vectors, vectorise=in_vectors)
+
+
+def _jumps(axis: Axis, leaves: list[Tensor]) -> int:
+    """How many of the indices and values are not contiguous along an axis."""
+    return sum([abs(step) > leaf.stored.itemsize for step, leaf in zip(axis[1][1:], leaves[1:], strict=True)])
+
+
+def scatter_steps(
+    target: Source, offset: Expression, value: Expression, combine: Formula, vectorise: bool
+) -> list[Step]:
+    """For each element of `target`, set the one `offset` bytes from it to `combine(itself, value)`.
+
+    The expressions broadcast to the target's shape.
+    """
+    if 0 in target.shape:
+        return []
+    code = Flattened((target, offset, value))
+    leaves, indices = code.leaves, len(Flattened((offset,)).leaves)
+    axes = [axis for axis in tiling.axes_of(target.shape, leaves) if axis[0] != 1]
+    free = tiling.merged_axes([axis for axis in axes if axis[1][_TARGET]], _TARGET)
+    colliding = tiling.joined_axes([axis for axis in reversed(axes) if not axis[1][_TARGET]])
+    colliding = colliding or [tiling.unit_axis(leaves)]
+
+    in_slices = bool(free) and free[0][1][: 1 + indices] == (target.stored.itemsize, *(0,) * indices)
+    across = in_slices or (bool(free) and _jumps(free[0], leaves) < _jumps(colliding[0], leaves))
+    columns = (free if across else colliding).pop(0)
+    rows_are_free = bool(free) and not across
+    rows = free.pop(0) if rows_are_free else colliding.pop(0) if colliding else None
+    tiles = Tiling(leaves, len(leaves), rows, columns, False)
+
+    cost = code.cost + 2 * len(tiles.staged)
+    size = pointwise.task_size(target.size, cost)
+    if across:  # the rows collide, so threads share a row unless there are other free axes
+        strips = 1 if free else settings.current().num_threads
+        tiles.cut(size, max_columns=max(-(-columns[0] // (strips * _MIN_STRIP)), 1) * _MIN_STRIP)
+    elif rows_are_free:
+        tiles.cut(size)
+    else:
+        tiles.cut_in_order(size)
+    if not across:
+        tiles.turn_columns()
+    if not rows_are_free:
+        tiles.turn_rows()
+    tiles.turn_axes(colliding)
+    group = tiles.tiles
+    if across:
+        tiles.turn_columns()
+    if rows_are_free:
+        tiles.turn_rows()
+    tiles.turn_axes(free)
+
+    in_vectors = vectorise and in_slices and columns[0] >= SHORT // 2
+    body = _body(tiles.readers, tuple(code.instructions), code.results, combine, in_vectors)
+    per_task = group * max(size // (group * tiles.rows * tiles.columns), 1)
+    parameters = [tiles.tiles, per_task, *tiles.words((0, body, 0))]
+    tasks = -(-tiles.tiles // per_task)
+    return [Step(kernels.routine(pointwise.walk_tiles), leaves, parameters, tasks, target.size * cost)]
+
+
+def copy_steps(input: Tensor, out: Tensor, vectorise: bool) -> list[Step]:
+    """The copy that a scatter starts from. It costs nothing when `out` turns out to be `input`."""
+    return [
+        step._replace(copies=True) for step in pointwise.store_steps(Flattened((input,)), [out], vectorise)
+    ]
