@@ -6,11 +6,13 @@ import typing as _typing
 
 from opplugin import settings as _settings
 from opplugin.errors import AclnnError as AclnnError
+from opplugin.errors import StrictError as StrictError
 from opplugin.ops.activation import *
 from opplugin.ops.binary import *
 from opplugin.ops.indexing import *
 from opplugin.ops.introspection import explain as explain
 from opplugin.ops.introspection import operators as operators
+from opplugin.ops.introspection import profile as profile
 from opplugin.ops.layout import *
 from opplugin.ops.loss import *
 from opplugin.ops.normalization import *
@@ -19,18 +21,26 @@ from opplugin.ops.reduction import *
 from opplugin.ops.scan import *
 from opplugin.ops.ternary import *
 from opplugin.ops.unary import *
-from opplugin.router.explain import Route as Route
 from opplugin.settings import configure as configure
 from opplugin.settings import options as options
+
+_ON_FIRST_USE = {
+    "Profile": "opplugin.router.profiler",
+    "Route": "opplugin.router.route",
+}
 
 if _typing.TYPE_CHECKING:
     from opplugin import aclnn as aclnn
     from opplugin import legacy as legacy
+    from opplugin.router.profiler import Profile as Profile
+    from opplugin.router.route import Route as Route
 else:
 
     def __getattr__(name: str) -> object:
         if name in ("aclnn", "legacy"):
             return _importlib.import_module(f"opplugin.{name}")
+        if name in _ON_FIRST_USE:
+            return getattr(_importlib.import_module(_ON_FIRST_USE[name]), name)
         raise AttributeError(f"module 'opplugin' has no attribute {name!r}")
 
 

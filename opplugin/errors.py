@@ -8,7 +8,7 @@ import warnings
 from types import FrameType
 from typing import Any
 
-_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 _NAME_PREFIX = re.compile(r"^\w+\(\): ")
 
 
@@ -35,6 +35,10 @@ class AclnnError(RuntimeError):
         return type(self), (self.args[0], self.status)
 
 
+class StrictError(RuntimeError):
+    """Under `strict`, a call would have run on AICPU or on the legacy tier."""
+
+
 class OutShapeError(RuntimeError):
     """`out` does not have the shape of the result."""
 
@@ -57,6 +61,6 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the first frame outside this package."""
     level = 1
     frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+    while frame is not None and frame.f_code.co_filename.startswith(PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)

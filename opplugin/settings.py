@@ -5,7 +5,7 @@ import contextvars
 import functools
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, Unpack
 
@@ -30,7 +30,9 @@ class Keywords(TypedDict, total=False):
     force_legacy: bool
     aclnn_only: bool
     disable: str | Iterable[str]
-    soc: str
+    soc: str | os.PathLike[str]
+    jit_compile: bool
+    strict: bool
     num_threads: int
     cache_dir: str | os.PathLike[str]
 
@@ -64,7 +66,9 @@ class Settings(pydantic.BaseModel, frozen=True, extra="forbid"):
     disable: Annotated[
         frozenset[Annotated[str, pydantic.AfterValidator(_api_name)]], pydantic.BeforeValidator(_split_names)
     ] = frozenset()
-    soc: Annotated[str, pydantic.AfterValidator(chips.canonical_name)] = chips.HOST
+    soc: Annotated[str, pydantic.PlainValidator(chips.canonical_name)] = chips.HOST
+    jit_compile: bool = False
+    strict: bool = False
     num_threads: int = pydantic.Field(default_factory=usable_cores, ge=1, le=MAX_THREADS)
     cache_dir: Annotated[Path, pydantic.AfterValidator(lambda path: path.expanduser().absolute())] = (
         pydantic.Field(default_factory=lambda: platformdirs.user_cache_path("opplugin"))
@@ -77,20 +81,46 @@ class Settings(pydantic.BaseModel, frozen=True, extra="forbid"):
         return self
 
 
+Observer = Callable[..., Any]
+"""`observer(operator, scope, out, arguments)` takes over a call. `Operator.run` carries it out."""
+
+
 class Scope(dict[bytes, Any]):
     """Settings, and the plans made under them. The native entry reads it as a plain dict."""
 
-    def __init__(self, settings: Settings, observer: Any = None) -> None:
-        self.settings = settings
-        self.observer = observer
-        """Takes over each call that has no plan here; `explain` is one."""
+    observer: Observer | None = None
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._key_bytes = 0
+
+    @property
+    def plans(self) -> "Scope":
+        """The scope that holds this one's plans."""
+        return self
+
+    @property
+    def settings(self) -> Settings:
+        return self.plans._settings
 
     def remember(self, key: bytes, plan: Any) -> None:
         if len(self) >= MAX_PLANS or self._key_bytes > MAX_KEY_BYTES:
             self.clear()
         self._key_bytes = len(key) + (self._key_bytes if self else 0)
         self[key] = plan
+
+
+class _ObservedScope(Scope):
+    """It stays empty, so the native entry leaves every call to Python, where the observer gets it."""
+
+    def __init__(self, unobserved: Scope | None, observer: Observer) -> None:
+        self.unobserved = unobserved
+        """None outside `options` blocks, where `configure` still applies."""
+        self.observer = observer
+
+    @property
+    def plans(self) -> Scope:
+        return process_scope[0] if self.unobserved is None else self.unobserved
 
 
 _scope_for = functools.lru_cache(maxsize=16)(Scope)
@@ -117,11 +147,17 @@ def entered(inner: Scope) -> Iterator[None]:
         block_scope.reset(token)
 
 
+def observed(observer: Observer) -> contextlib.AbstractContextManager[None]:
+    """Hand each call in a block to an observer. To nest, it passes them on to `scope().observer`."""
+    outer = block_scope.get(None)
+    return entered(_ObservedScope(outer.unobserved if isinstance(outer, _ObservedScope) else outer, observer))
+
+
 def options(**changes: Unpack[Keywords]) -> contextlib.AbstractContextManager[None]:
     """Change settings inside a `with` block, for this thread or asyncio task only. Blocks nest."""
     outer = scope()
-    changed = _validated({**dict(outer.settings), **changes})
-    return entered(_scope_for(changed) if outer.observer is None else Scope(changed, outer.observer))
+    inner = _scope_for(_validated({**dict(outer.settings), **changes}))
+    return entered(inner if outer.observer is None else _ObservedScope(inner, outer.observer))
 
 
 def configure(**changes: Unpack[Keywords]) -> Settings:

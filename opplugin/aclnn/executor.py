@@ -3,8 +3,10 @@
 import functools
 import struct
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from opplugin.chips import AICORE, AICPU
+from opplugin.chips.placement import Launch, Placement
 from opplugin.dtypes import BOOL, FLOAT64, INT64, UINT8, DType
 from opplugin.l0.drivers import pointwise, reduction
 from opplugin.l0.expression import Expression, Flattened, Node, converted
@@ -13,19 +15,10 @@ from opplugin.meta.pointwise import broadcast_shape
 from opplugin.meta.tensor import Tensor, empty
 from opplugin.runtime.program import Step, contents_address
 
-AICORE, AICPU = "aicore", "aicpu"
 _ALIGNMENT = 64
 
 Steps = Callable[[bool], list[Step]]
 """Compiles a launch, given whether it is on AICore and so vectorised."""
-
-
-class Launch(NamedTuple):
-    """One L0 op, or several merged, on the core that takes its dtype."""
-
-    op: str
-    core: str
-    dtype: DType
 
 
 class Executor:
@@ -33,6 +26,8 @@ class Executor:
 
     def __init__(self, workspace_slot: int) -> None:
         self.launches: list[Launch] = []
+        self.placement: Placement | None = None
+        """What an Ascend profile says of the call."""
         self.workspace_size = 0
         self.kept: list[Any] = []
         """Objects whose addresses the plan holds."""

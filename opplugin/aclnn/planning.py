@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from opplugin import chips, errors
 from opplugin.aclnn.apis import APIS
-from opplugin.aclnn.executor import Executor, Launch
+from opplugin.aclnn.executor import Executor
+from opplugin.chips.placement import Launch, Placement
 from opplugin.dtypes import EXTENDED, UINT8
 from opplugin.errors import UnsupportedError
 from opplugin.meta.schema import Described, Schema
@@ -24,6 +25,14 @@ class Plan(NamedTuple):
     allocated: tuple[Tensor, ...]
     workspace_size: int
     kept: Any
+    placement: Placement | None = None
+
+
+class Outline(NamedTuple):
+    """What a route shows of a plan."""
+
+    launches: list[Launch]
+    placement: Placement | None
 
 
 def plan_launches(schema: Schema, described: Described, settings: Settings) -> Executor:
@@ -32,24 +41,30 @@ def plan_launches(schema: Schema, described: Described, settings: Settings) -> E
     planner = APIS.get(api) or APIS.find(api, schema.family)
     if planner is None or api in settings.disable:
         raise UnsupportedError(f"{api} is {'disabled' if planner else 'missing'}")
-    chip = None if settings.soc == chips.HOST else _profile(settings.soc)
-    if chip is not None:
-        chip.admit(api, call.dtype)
-    for tensor in (*tensors, *call.results):
-        if tensor is not None and tensor.stored in EXTENDED:
+    arrays = [tensor for tensor in (*tensors, *call.results) if tensor is not None]
+    chip = chips.profile_of(settings.soc)
+    placement = None if chip is None else chip.place(api, call.dtype, arrays)
+    for tensor in arrays:
+        if tensor.stored in EXTENDED:
             raise UnsupportedError(f"{api} does not take {tensor.stored}")
     executor = Executor(len(tensors) + (0 if has_out else len(call.results)))
     planner(executor, *call.results, *call.arguments)
-    if chip is not None:
-        placed = chip.place(api, call.dtype)
-        executor.launches = [Launch(*placed) if placed else launch for launch in executor.launches]
+    executor.placement = placement
+    # A chip can move a launch to AICPU, but cannot make this CPU vectorise one.
+    if placement and placement.launch and placement.launch.core == chips.AICPU:
+        executor.launches = [launch._replace(core=chips.AICPU) for launch in executor.launches]
     return executor
 
 
-def _profile(name: str) -> Any:
-    from opplugin.chips import profile  # pydantic models that the host profile does not need
+def _reported_launches(executor: Executor) -> list[Launch]:
+    """The chip's own op where its profile names one, however many kernels stand in for it here."""
+    placed = executor.placement and executor.placement.launch
+    return [placed] if placed else executor.launches
 
-    return profile.load(name)
+
+def outline(schema: Schema, described: Described, settings: Settings) -> Outline:
+    executor = plan_launches(schema, described, settings)
+    return Outline(_reported_launches(executor), executor.placement)
 
 
 def make_plan(schema: Schema, described: Described, settings: Settings) -> Plan:
@@ -71,7 +86,15 @@ def make_plan(schema: Schema, described: Described, settings: Settings) -> Plan:
     guards = _guards(described) if has_out else ()
     packed = program.pack(guards, allocated, len(results), steps, settings.num_threads)
     kept = executor.kept + [step.callback for step in steps]
-    return Plan(packed, api, executor.launches, allocated, executor.workspace_size, kept)
+    return Plan(
+        packed,
+        api,
+        _reported_launches(executor),
+        allocated,
+        executor.workspace_size,
+        kept,
+        executor.placement,
+    )
 
 
 def _naming_errors(name: str, callback: Callable[..., Any]) -> Callable[..., Any]:

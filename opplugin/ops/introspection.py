@@ -1,11 +1,18 @@
-"""Asking about operators without running them."""
+"""Asking about operators, and about the calls made to them."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
+from opplugin import loading
 from opplugin.ops.declare import PUBLIC
 from opplugin.registry import unknown
-from opplugin.router.explain import Route, explain_call
+
+if TYPE_CHECKING:
+    from opplugin.router.profiler import Profile
+    from opplugin.router.route import Route
 
 
 def operators() -> list[str]:
@@ -13,10 +20,26 @@ def operators() -> list[str]:
     return sorted(PUBLIC)
 
 
+def operator_name(spelling: str) -> str:
+    """An operator's name as typed, in its one spelling."""
+    for name in (spelling, spelling.strip().lower()):
+        if name in PUBLIC:
+            return name
+    raise ValueError(unknown("operator", spelling, PUBLIC))
+
+
 def explain(op: str | Callable[..., Any], /, *args: Any, **kwargs: Any) -> Route:
-    """The route that `op(*args, **kwargs)` would take under the current settings. Nothing is run."""
-    if isinstance(op, str):
-        if op.lower() not in PUBLIC:
-            raise ValueError(unknown("operator", op, PUBLIC))
-        op = PUBLIC[op.lower()]
-    return explain_call(op, *args, **kwargs)
+    """The route that `op(*args, **kwargs)` would take under the current settings. Nothing is run.
+
+    Print it for the reason, and for a dtype that would reach AICore if the call does not.
+    """
+    function = PUBLIC[operator_name(op)] if isinstance(op, str) else op
+    return loading.module("opplugin.router.explain").explain_call(function, *args, **kwargs)
+
+
+def profile(max_events: int = 100_000) -> AbstractContextManager[Profile]:
+    """Record each call that this thread or task makes in a `with` block. Blocks nest.
+
+    The `Profile` keeps the latest `max_events` calls as `events`, and totals over all of them.
+    """
+    return loading.module("opplugin.router.profiler").recording(max_events)

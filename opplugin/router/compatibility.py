@@ -13,18 +13,29 @@ from opplugin.settings import Settings
 logger = logging.getLogger("opplugin.router")
 
 FORCED = "force_legacy is set"
+JIT_COMPILE = "jit_compile is set"
 
 
-def choose(schema: Schema, described: Described, settings: Settings, prepare: Callable[[], Any]) -> Any:
-    """The aclnn plan, or the reason to go legacy as a string. `prepare` readies the runtime."""
+def choose(
+    schema: Schema, described: Described, settings: Settings, prepare: Callable[[], Any] | None = None
+) -> Any:
+    """The aclnn plan, or the reason to go legacy as a string.
+
+    `prepare` readies the runtime. Without it nothing is compiled, and the plan is only an outline.
+    """
     if settings.force_legacy:
         return FORCED
     try:
+        if settings.jit_compile and _has_legacy_version(schema):
+            raise UnsupportedError(JIT_COMPILE)
+        if prepare is None:
+            return _planning().outline(schema, described, settings)
         plan = _planning().make_plan(schema, described, settings)
         prepare()
     except UnsupportedError as error:
-        if settings.aclnn_only or (settings.soc != chips.HOST and _is_aclnn_only(settings.soc)):
-            cause = "aclnn_only is set" if settings.aclnn_only else f"{settings.soc} has no legacy path"
+        chip = chips.profile_of(settings.soc)
+        if settings.aclnn_only or (chip is not None and chip.aclnn_only):
+            cause = f"{chip.name} has no legacy path" if chip and chip.aclnn_only else "aclnn_only is set"
             raise AclnnError(f"{error}, and {cause}", Status.FIND_KERNEL_ERROR) from None
         return str(error)
     return plan
@@ -37,13 +48,16 @@ def _planning() -> Any:
     return planning
 
 
-def _is_aclnn_only(soc: str) -> bool:
-    return loading.module("opplugin.chips.profile").load(soc).aclnn_only
+def _has_legacy_version(schema: Schema) -> bool:
+    versions = loading.module("opplugin.legacy.operators").VERSIONS
+    return versions.find(schema.overload, schema.family) is not None
 
 
 @functools.lru_cache(maxsize=1024)
 def log_fallback(reason: str) -> None:
     """Once for each reason."""
     logger.log(
-        logging.INFO if reason is FORCED else logging.WARNING, "opplugin: using the legacy tier: %s", reason
+        logging.INFO if reason in (FORCED, JIT_COMPILE) else logging.WARNING,
+        "opplugin: using the legacy tier: %s",
+        reason,
     )

@@ -1,52 +1,92 @@
 """The route that a call would take, without running it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from opplugin import settings
+from opplugin import chips, errors, settings
 from opplugin.errors import AclnnError
-from opplugin.router.operator import Operator
-from opplugin.settings import Scope
+from opplugin.meta import intake
+from opplugin.meta.schema import Described, Schema
+from opplugin.router import compatibility
+from opplugin.router.operator import Operator, native_like
+from opplugin.router.route import ACLNN, LEGACY, REFUSED, Route
+from opplugin.settings import Scope, Settings
 
 
-@dataclass(frozen=True)
-class Route:
-    tier: str
-    """One of aclnn, legacy and refused."""
-    api: str
-    reason: str
-    launches: tuple[Any, ...] = ()
-    """On aclnn, each with its L0 `op` and its `core`, "aicore" or "aicpu"."""
+def as_route(api: str, decision: Any, current: Settings) -> Route:
+    """The route for what the router decided: a plan, the reason to go legacy, or a refusal."""
+    chip = chips.profile_of(current.soc)
+    soc = chips.HOST if chip is None else chip.name
+    if isinstance(decision, AclnnError):
+        return Route(REFUSED, api, str(decision), soc=soc, advice=getattr(decision, "advice", None))
+    if isinstance(decision, str):
+        return Route(LEGACY, api, decision, soc=soc)
+    launches = tuple(decision.launches)
+    if (placement := decision.placement) is None:
+        slow = [
+            f"{op} has no vector kernel for {dtype}" for op, core, dtype in launches if core == chips.AICPU
+        ]
+        return Route(ACLNN, api, "; ".join(dict.fromkeys(slow)) or "this CPU vectorises it", launches, soc)
+    reason, launch, cast, notes, advice = placement
+    return Route(
+        ACLNN, api, reason, launches, soc, launch is not None, (cast,) if cast else (), advice, notes
+    )
 
-    def __str__(self) -> str:
-        launches = ", ".join(f"{launch.op} on {launch.core}" for launch in self.launches)
-        return f"{self.tier}: {self.api} -> {launches}" if launches else f"{self.tier}: {self.reason}"
 
-
-class _Routed(BaseException):
-    """Unwinds the call being explained, through any adapter, once its route is known."""
+def _route(api: str, decide: Callable[[], Any], current: Settings) -> Route:
+    try:
+        return as_route(api, decide(), current)
+    except AclnnError as refusal:
+        return as_route(api, refusal, current)
 
 
 def route_of(operator: Operator, scope: Scope, out: Any, arguments: Sequence[Any]) -> Route:
+    """The route of a call whose arguments are plain. Its kernels are compiled and its plan is kept."""
+    if (plan := operator.cached_plan(scope, out, arguments)) is not None:
+        return as_route(plan.api, plan, scope.settings)
     described = operator.schema.describe(out, arguments)
+    if not intake.is_native(out):
+        return route_of(operator, scope, native_like(out), arguments)
+    return _route(described.api, lambda: operator.plan(scope, described, out, arguments), scope.settings)
+
+
+def predicted_route(schema: Schema, described: Described, current: Settings) -> Route:
+    """The route if numba works. Nothing is compiled."""
+    return _route(described.api, lambda: compatibility.choose(schema, described, current), current)
+
+
+class Intercepted(NamedTuple):
+    """What an observer receives."""
+
+    operator: Operator
+    scope: Scope
+    out: Any
+    arguments: Sequence[Any]
+
+
+class _Stopped(BaseException):
+    """Unwinds a call, through any adapter, once it has reached the router."""
+
+
+def _stop(*call: Any) -> None:
+    raise _Stopped(Intercepted(*call))
+
+
+def first_call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Intercepted:
+    """The first call that a function makes to the router, which is not run."""
     try:
-        plan = operator.plan(scope, described, out, arguments)
-    except AclnnError as refusal:
-        return Route("refused", described.api, str(refusal))
-    if isinstance(plan, str):
-        return Route("legacy", described.api, plan)
-    return Route("aclnn", plan.api, f"{plan.api} takes {described.call.dtype}", tuple(plan.launches))
-
-
-def _stop_at_route(*call: Any) -> None:
-    raise _Routed(route_of(*call))
-
-
-def explain_call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Route:
-    try:
-        with settings.entered(Scope(settings.current(), _stop_at_route)):
+        with settings.observed(_stop):
             function(*args, **kwargs)
-    except _Routed as routed:
-        return routed.args[0]
+    except _Stopped as stopped:
+        return stopped.args[0]
     raise TypeError(f"explain(): {function!r} called no operator of opplugin")
+
+
+def explain_call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Route:
+    call = first_call(function, *args, **kwargs)
+    try:
+        with settings.entered(call.scope.plans):
+            return route_of(*call)
+    except Exception as error:
+        errors.name_operator(error, call.operator.schema.name)
+        raise

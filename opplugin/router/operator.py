@@ -1,5 +1,6 @@
 """One overload of an operator: the way from its public function to a tier."""
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -39,22 +40,29 @@ class Operator:
 
     def run(self, scope: Scope, out: Any, arguments: Sequence[Any]) -> Any:
         """Run a call whose arguments are plain."""
-        plan = scope.get(self._entry.key(out, *arguments)) if self._entry else None
+        plan = self.cached_plan(scope, out, arguments)
         if plan is None:
             described = self.schema.describe(out, arguments)
             if not intake.is_native(out):
                 return self._run_and_copy(out, *arguments)
-            plan = self.plan(scope, described, out, arguments)
+            decide = functools.partial(self.plan, scope, described, out, arguments)
+            current = scope.settings
+            plan = _strict().checked(described.api, decide, current) if current.strict else decide()
             if isinstance(plan, str):
                 compatibility.log_fallback(plan)
                 return self._run_legacy(described, out, arguments)
         self._entry.log(plan)
         return self._entry.run(out, *arguments, plan)
 
+    def cached_plan(self, scope: Scope, out: Any, arguments: Sequence[Any]) -> Any:
+        return scope.plans.get(self._entry.key(out, *arguments)) if self._entry else None
+
     def plan(self, scope: Scope, described: Described, out: Any, arguments: Sequence[Any]) -> Any:
         """The call's aclnn plan, now cached if it can be, or the reason to go legacy."""
-        plan = compatibility.choose(self.schema, described, scope.settings, lambda: self.key(out, arguments))
-        if not isinstance(plan, str) and scope.observer is None:
+        plans = scope.plans
+        current = plans.settings
+        plan = compatibility.choose(self.schema, described, current, lambda: self.key(out, arguments))
+        if not isinstance(plan, str) and (not current.strict or _strict().allows(plan, current)):
             attributes = [
                 argument
                 for parameter, argument in zip(self.schema.parameters, arguments, strict=True)
@@ -62,7 +70,7 @@ class Operator:
             ]
             if not described.depends_on_values() and all(map(intake.is_unchanging, attributes)):
                 plan.kept.append(attributes)
-                scope.remember(self.key(out, arguments), plan)
+                plans.remember(self.key(out, arguments), plan)
         return plan
 
     def key(self, out: Any, arguments: Sequence[Any]) -> bytes:
@@ -86,12 +94,21 @@ class Operator:
         """For an `out` that has passed its checks but cannot be written directly: read first, then write."""
         if any(np.shares_memory(*pair) for pair in itertools.combinations(_each(out), 2)):
             raise RuntimeError(f"{self.schema.name}(): the out arrays overlap each other")
-        results = tuple([np.empty_like(array, dtypes.from_numpy(array.dtype).numpy) for array in _each(out)])
-        target = results if len(results) > 1 else results[0]
+        target = native_like(out)
         self.run(settings.scope(), target, intake.plain_arguments(self.schema, arguments))
-        for array, result in zip(_each(out), results, strict=True):
+        for array, result in zip(_each(out), _each(target), strict=True):
             np.copyto(array, result)
         return out
+
+
+def native_like(out: Any) -> Any:
+    """A new `out` that a kernel can write to."""
+    arrays = tuple([np.empty_like(array, dtypes.from_numpy(array.dtype).numpy) for array in _each(out)])
+    return arrays if len(arrays) > 1 else arrays[0]
+
+
+def _strict() -> Any:
+    return loading.module("opplugin.router.strict")
 
 
 def _each(arrays: Any) -> Sequence[Any]:
