@@ -6,11 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from benchmarks import tables
 from opplugin.bench.cases import FAMILIES, Case
-from opplugin.bench.inputs import CONTIGUOUS, Shape
+from opplugin.bench.inputs import CONTIGUOUS, HUGE, LARGE, SMALL, TINY, Shape
 from opplugin.bench.timing import Cell, Timing, measure
 
-# No side is a power of two: real arrays' sides seldom are, and the kernels were not tuned on these.
-TINY, SMALL, LARGE, HUGE = (8, 8), (120, 136), (1000, 1050), (4000, 4200)
 FLOATS = "float32", "float64", "bfloat16"
 CORE_OPS = "minimum", "min", "mse_loss", "index_select", "logaddexp2", "masked_fill", "masked_fill_"
 _WORST_SHOWN = 15

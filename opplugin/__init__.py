@@ -25,6 +25,7 @@ from opplugin.settings import configure as configure
 from opplugin.settings import options as options
 
 _ON_FIRST_USE = {
+    "compatibility_matrix": "opplugin.matrix.cells",
     "Profile": "opplugin.router.profiler",
     "Route": "opplugin.router.route",
 }
@@ -32,6 +33,7 @@ _ON_FIRST_USE = {
 if _typing.TYPE_CHECKING:
     from opplugin import aclnn as aclnn
     from opplugin import legacy as legacy
+    from opplugin.matrix.cells import compatibility_matrix as compatibility_matrix
     from opplugin.router.profiler import Profile as Profile
     from opplugin.router.route import Route as Route
 else:

@@ -35,11 +35,17 @@ class KernelCache:
             return None
         return code if digest == _digest(key, code) else None
 
+    def prepare_folder(self) -> None:
+        """Raises `OSError` if kernels cannot be kept in it."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not _is_ours(self.folder.stat()):
+            raise PermissionError("another user can write to it")
+        if not os.access(self.folder, os.W_OK):
+            raise PermissionError("it is read-only")
+
     def write(self, key: str, code: bytes) -> None:
         try:
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not _is_ours(self.folder.stat()):
-                raise PermissionError("another user can write to it")
+            self.prepare_folder()
             if self._writes % _WRITES_BETWEEN_TRIMS == 0:
                 self._trim()
             self._writes += 1

@@ -1,6 +1,6 @@
 """What is timed: for each family, calls and the best way to write each in NumPy."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from opplugin.bench.inputs import UNARY, Inputs
@@ -25,3 +25,8 @@ class Case(NamedTuple):
 
 
 FAMILIES: Registry[list[Case]] = Registry(__name__)
+
+
+def cases_of(ops: Collection[str]) -> list[Case]:
+    """The cases of these operators, or all cases if none is named."""
+    return [case for cases in FAMILIES.load_all().values() for case in cases if not ops or case.op in ops]

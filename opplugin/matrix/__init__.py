@@ -1,0 +1,1 @@
+"""Where each operator runs, by dtype and chip."""
