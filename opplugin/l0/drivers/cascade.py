@@ -35,10 +35,12 @@ class Cascade(NamedTuple):
 
     gathering: int
     """1 in the second step, which merges the splits' states."""
+    capacity: int
+    is_whole: int
+    """These two are the layout that a fold reads."""
     states_by: int
     merge: int
     finish: int
-    capacity: int
     level_bytes: int
     groups: int
     groups_per_task: int
@@ -48,7 +50,7 @@ class Cascade(NamedTuple):
     parameters: int
 
 
-_CASCADE = len(Cascade._fields)
+_CASCADE, _LAYOUT = len(Cascade._fields), Cascade._fields.index("capacity")
 
 
 def _finish(words: Pointer, frame: Pointer, states: int, count: int) -> None:
@@ -69,6 +71,7 @@ def reduce_groups(parameters: int, address_table: int, task: int) -> None:
     words = words_at(parameters) + _CASCADE + cascade.parameters
     frame, room = stack(INT64, FRAME_ROOM), stack(UINT8, STAGING_ROOM)
     bottom, size = address(stack(UINT8, _CASCADE_BYTES)), cascade.level_bytes
+    layout = address(words_at(parameters) + _LAYOUT)
     tiling.begin_walk(words, frame)
     splits = 1 if cascade.gathering else cascade.splits
     batch = quotient(task, splits)
@@ -81,19 +84,21 @@ def reduce_groups(parameters: int, address_table: int, task: int) -> None:
         top, count, waiting = bottom, 0, 0
         if cascade.splits > 1:
             waiting = addresses[record(tiling.Walk, words).operands] + group * cascade.splits * size
-        for done in range(1, steps + 1):
+        done, last = 0, steps
+        while done < last:
+            done += 1
             if done == 1 or not cascade.gathering:
                 rows, columns = tiling.enter_tile(
                     words, addresses, group * cascade.group_tiles + first + done - 1, frame, room
                 )
                 count = 1 if cascade.states_by == WHOLE else rows if cascade.states_by == PER_ROW else columns
-                if not cascade.gathering:
-                    tiling.run_body(words, frame, rows, columns, top, cascade.capacity)
+                if not cascade.gathering and tiling.run_body(words, frame, rows, columns, top, layout):
+                    last = done  # no later tile can change the results
             if cascade.gathering:
                 copy_bytes(top, waiting + (done - 1) * size, size)
             carry = done
             while top > bottom and (
-                carry & 1 == 0 or done == steps or top + 2 * size > bottom + _CASCADE_BYTES
+                carry & 1 == 0 or done == last or top + 2 * size > bottom + _CASCADE_BYTES
             ):
                 call_address(cascade.merge, top - size, top, count, cascade.capacity)
                 top, carry = top - size, carry >> 1

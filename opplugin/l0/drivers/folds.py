@@ -1,12 +1,13 @@
 """Kernel code for reductions: folding a tile into states, merging states, and finishing them.
 
-States lie field by field, each field with room for `capacity` of them. Folds use only elementwise
-vector operations on a fixed number of lanes, so they give the same bits on every CPU.
+States lie field by field, each field with room for `capacity` of them. A fold's `layout` is the address
+of that number, and then of whether the whole tile has one state. Folds use only elementwise vector
+operations on a fixed number of lanes, so the order of their additions is the same on every CPU.
 """
 
 import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from opplugin.dtypes import FLOAT64, INT32, DType
 from opplugin.l0.drivers.evaluation import Program, begin_row, evaluate
@@ -21,7 +22,9 @@ from opplugin.runtime.lang import (
     load,
     macro,
     pointer,
+    quotient,
     repeat,
+    select,
     simd,
     stack,
     store,
@@ -29,9 +32,11 @@ from opplugin.runtime.lang import (
 )
 
 Fields = tuple[DType, ...]
-Formulas = tuple[Formula, Formula, Formula]
-"""A reduction's start, step and combine."""
+Formulas = tuple[Formula, Formula, Formula, Formula | None]
+"""A reduction's start, step, combine and settled."""
 _BATCH_LANES = 512
+_BLOCKS_TO_PAY = 3  # for joining the vectors afterwards
+VECTORS = 4
 RUN = 16
 """How many values one lane adds up in a row, as in NumPy's pairwise sum."""
 
@@ -53,97 +58,120 @@ def _empty_state(call: Call, start: Formula, fields: Fields) -> tuple[Value, ...
     return call(start, *fields)
 
 
-def _lanes_folder(program: Program, formulas: Formulas, fields: Fields, width: int, vectors: int) -> Formula:
-    """Fold part of a row into `width` lanes, through several `vectors` so that steps overlap."""
-    start, step, combine = formulas
-    block = width * vectors
-    every_vector, later_vectors = tuple(range(0, block, width)), tuple(range(width, block, width))
+class _Lanes(NamedTuple):
+    """Work on vectors of states. None of it knows the expression, so folds share its compilation."""
 
+    clear: Formula
+    join: Formula
+    copy: Formula
+    narrow: Formula
+    is_settled: Formula
+
+
+def _lanes(start: Formula, combine: Formula, settled: Any, fields: Fields, width: int) -> _Lanes:
     def clear(at: int, state: Any) -> None:
         for lane in lanes(width):
             each(store, state, at + lane, _empty_state(start, fields))
 
-    def extend(at: int, state: Any, begun: Any, first: int) -> None:
+    def join(at: int, state: Any, onto: Any) -> None:
         for lane in lanes(width):
-            values = evaluate(program, begun, first + at + lane)
-            each(store, state, at + lane, step(each(load, state, at + lane), values))
+            each(store, onto, lane, combine(each(load, onto, lane), each(load, state, at + lane)))
 
-    def join(at: int, state: Any) -> None:
+    def copy(state: Any, onto: Any) -> None:
         for lane in lanes(width):
-            each(store, state, lane, combine(each(load, state, lane), each(load, state, at + lane)))
+            each(store, onto, lane, each(load, state, lane))
 
-    is_wide = vectors > 1
+    def narrow(wide: Any, left: int, results: Any) -> None:
+        """Combine neighbours until each `width` lanes of the `left` have become one result."""
+        spare, count = each(stack, fields, _BATCH_LANES), quotient(left, width)
+        while left > count:
+            left >>= 1
+            target = select(left == count, results, spare)
+            for pair in simd(left, 1):
+                each(store, target, pair, combine(each(load, wide, 2 * pair), each(load, wide, 2 * pair + 1)))
+            wide, spare = spare, wide
 
-    def fold_lanes(state: Any, begun: Any, first: int, end: int) -> None:
+    def is_settled(state: Any) -> bool:
+        found = False
+        for lane in lanes(width):
+            found |= settled(each(load, state, lane))
+        return found
+
+    return _Lanes(clear, join, copy, narrow, is_settled if settled else _never)
+
+
+def _never(state: Any) -> bool:
+    return False
+
+
+def _run_folder(program: Program, step: Formula, fields: Fields, width: int, shared: _Lanes) -> Formula:
+    """Fold part of a row onto `width` lanes, through several vectors so that steps overlap."""
+    clear, join, copy, block = shared.clear, shared.join, shared.copy, width * VECTORS
+    every_vector, later_vectors = tuple(range(0, block, width)), tuple(range(width, block, width))
+
+    def extend(at: int, state: Any, begun: Any, first: int, count: int) -> None:
+        for lane in lanes(width):
+            last = each(load, state, at + lane)
+            if cast(lane, INT32) < cast(count, INT32):
+                last = each(cast, step(last, evaluate(program, begun, first + at + lane)), fields)
+            each(store, state, at + lane, last)
+
+    def fold_run(onto: Any, is_new: bool, begun: Any, first: int, end: int) -> None:
+        state = each(stack, fields, block)
         repeat(clear, every_vector, state)
-        if is_wide:
+        if first + _BLOCKS_TO_PAY * block <= end:
             while first + block <= end:
-                repeat(extend, every_vector, state, begun, first)
+                repeat(extend, every_vector, state, begun, first, width)
                 first += block
-            repeat(join, later_vectors, state)
+            repeat(join, later_vectors, state, state)
         while first + width <= end:
-            extend(0, state, begun, first)
+            extend(0, state, begun, first, width)
             first += width
         if first < end:
-            for lane in lanes(width):
-                last = each(load, state, lane)
-                if cast(lane, INT32) < cast(end - first, INT32):
-                    last = each(cast, step(last, evaluate(program, begun, first + lane)), fields)
-                each(store, state, lane, last)
+            extend(0, state, begun, first, end - first)
+        if is_new:
+            copy(state, onto)
+        else:
+            join(0, state, onto)
 
-    return fold_lanes
+    return fold_run
 
 
 def along_rows(
-    program: Program, formulas: Formulas, fields: Fields, width: int, vectors: int, in_runs: bool, whole: bool
-) -> Callable[..., None]:
-    """Fold each row into a state of its own, or the `whole` tile into one.
+    program: Program, formulas: Formulas, fields: Fields, width: int, run: int
+) -> Callable[..., int]:
+    """Fold each row into a state of its own, or the whole tile into one. Return whether all are settled.
 
-    A batch of rows is first folded to `width` lanes each. Neighbouring lanes are then combined across
-    the batch, which fills the vectors that a row's own last steps would leave mostly empty.
+    A batch of rows is first folded to `width` lanes each, a `run` of elements at a time. Neighbouring
+    lanes are then combined across the batch, which fills the vectors that a row's own last steps would
+    leave mostly empty.
     """
-    fold_lanes, combine = _lanes_folder(program, formulas, fields, width, vectors), formulas[2]
-    block = width * vectors
-    run, batch = RUN * block if in_runs else 1 << 62, 1 << 62 if whole else _BATCH_LANES // width
+    start, step, combine, settled = formulas
+    shared = _lanes(start, combine, settled, fields, width)
+    fold_run, narrow, is_settled = (
+        _run_folder(program, step, fields, width, shared),
+        shared.narrow,
+        shared.is_settled,
+    )
 
-    def fold(frame: int, rows: int, columns: int, states: int, capacity: int) -> None:
-        part, results = each(stack, fields, block), _fields_at(fields, states, capacity)
-        wide, narrow, top = each(stack, fields, _BATCH_LANES), each(stack, fields, _BATCH_LANES), 0
-        while top < rows:
-            count = min(batch, rows - top)
-            for row in range(count):
-                begun, first, at = (
-                    begin_row(program, words_at(frame), top + row),
-                    0,
-                    0 if whole else row * width,
-                )
-                while first == 0 or first < columns:
-                    fold_lanes(part, begun, first, first + min(run, columns - first))
-                    if first > 0 or (whole and row > 0):
-                        for lane in lanes(width):
-                            each(
-                                store,
-                                part,
-                                lane,
-                                combine(each(load, wide, at + lane), each(load, part, lane)),
-                            )
-                    for lane in lanes(width):
-                        each(store, wide, at + lane, each(load, part, lane))
-                    first += run
-            outputs = 1 if whole else count
-            left = outputs * width
-            while left > outputs:
-                left >>= 1
-                target = each(_moved, results, top) if left == outputs else narrow
-                for pair in simd(left, 1):
-                    each(
-                        store,
-                        target,
-                        pair,
-                        combine(each(load, wide, 2 * pair), each(load, wide, 2 * pair + 1)),
-                    )
-                wide, narrow = narrow, wide
-            top += count
+    def fold(frame: int, rows: int, columns: int, states: int, layout: int) -> int:
+        capacity, is_whole = words_at(layout)[0], words_at(layout)[1]
+        results, wide = _fields_at(fields, states, capacity), each(stack, fields, _BATCH_LANES)
+        used, all_settled = 0, True
+        for row in range(rows):
+            is_new, is_done = row == 0 or not is_whole, False
+            used += width if is_new else 0
+            begun, onto = begin_row(program, words_at(frame), row), each(_moved, wide, used - width)
+            for first in range(0, max(columns, 1), run):
+                fold_run(onto, is_new, begun, first, min(first + run, columns))
+                is_new, is_done = False, is_settled(onto)
+                if is_done:
+                    break
+            all_settled &= is_done
+            if used == _BATCH_LANES or row == rows - 1:
+                narrow(wide, used, results)
+                results, used = each(_moved, results, _BATCH_LANES // width), 0
+        return all_settled
 
     return fold
 
@@ -152,12 +180,11 @@ def _moved(memory: Pointer, count: int) -> Pointer:
     return memory + count
 
 
-def down_columns(program: Program, formulas: Formulas, fields: Fields) -> Callable[..., None]:
+def down_columns(program: Program, start: Formula, step: Formula, fields: Fields) -> Callable[..., None]:
     """Fold each column into a state of its own."""
-    start, step, _ = formulas
 
-    def fold(frame: int, rows: int, columns: int, states: int, capacity: int) -> None:
-        results, empty = _fields_at(fields, states, capacity), _empty_state(start, fields)
+    def fold(frame: int, rows: int, columns: int, states: int, layout: int) -> None:
+        results, empty = _fields_at(fields, states, words_at(layout)[0]), _empty_state(start, fields)
         begun = begin_row(program, words_at(frame), 0)
         for column in simd(columns):
             each(store, results, column, step(each(cast, empty, fields), evaluate(program, begun, column)))

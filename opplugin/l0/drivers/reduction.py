@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from opplugin.dtypes import DType
 from opplugin.l0.drivers import folds, tiling
-from opplugin.l0.drivers.cascade import LEVEL_BYTES, PER_COLUMN, PER_ROW, WHOLE, reduce_groups
+from opplugin.l0.drivers.cascade import LEVEL_BYTES, PER_COLUMN, PER_ROW, WHOLE, Cascade, reduce_groups
 from opplugin.l0.drivers.evaluation import Reader, programs
 from opplugin.l0.drivers.pointwise import SCREENED_TILE, Bodies, bodies_for, task_size
 from opplugin.l0.drivers.tiling import SHORT, Axis, Tiling
@@ -19,8 +19,9 @@ from opplugin.runtime import kernels
 from opplugin.runtime.program import WORK_PER_THREAD, Step
 
 _ENOUGH_TASKS = 16
-_VECTOR_BYTES, _VECTORS = 64, 4
-_FEW = 6  # a reduced axis shorter than this is better folded down the columns
+_VECTOR_BYTES = 64
+_UNLIMITED = 1 << 40
+_FEW = 32  # a reduced axis shorter than this is better folded down the columns
 
 
 class _Fold(NamedTuple):
@@ -41,27 +42,24 @@ def _fold(
     instructions: tuple[Instruction, ...],
     results: tuple[int, ...],
     states_by: int,
-    is_long: bool,
     vectorise: bool,
 ) -> _Fold:
     fields = op.state(*(instructions[result][1].compute for result in results))
     sizes = [field.itemsize for field in fields]
     in_runs, states = op.rounds and fields[0].is_inexact, LEVEL_BYTES // sum(sizes) // 8 * 8
-    run = 2 * folds.RUN if in_runs else 1 << 24
-    variants, formulas = (
-        programs(readers, instructions, results),
-        (op.start, op.step or op.combine, op.combine),
-    )
+    max_rows = 2 * folds.RUN if in_runs else _UNLIMITED
+    variants, step = programs(readers, instructions, results), op.step or op.combine
     if states_by == PER_COLUMN:
-        bodies = bodies_for(variants, folds.down_columns, formulas, fields, vectorise=vectorise)
-        return _Fold(bodies, fields, sum(sizes), run, states, 1 << 62)
-    width, vectors = _VECTOR_BYTES // max(sizes), _VECTORS if is_long else 1
-    shape = width, vectors, in_runs, states_by == WHOLE
-    bodies = bodies_for(variants, folds.along_rows, formulas, fields, *shape, vectorise=vectorise)
-    longest = run * folds.RUN * width * vectors // 2
+        bodies = bodies_for(variants, folds.down_columns, op.start, step, fields, vectorise=vectorise)
+        return _Fold(bodies, fields, sum(sizes), max_rows, states, _UNLIMITED)
+    width = _VECTOR_BYTES // max(sizes)
+    run = folds.RUN * folds.VECTORS * width if in_runs or op.settled else _UNLIMITED
+    formulas = op.start, step, op.combine, op.settled
+    bodies = bodies_for(variants, folds.along_rows, formulas, fields, width, run, vectorise=vectorise)
+    longest = folds.RUN * run if in_runs else _UNLIMITED
     if states_by == WHOLE:
-        return _Fold(bodies, fields, sum(sizes), 2 * run, longest, longest)
-    return _Fold(bodies, fields, sum(sizes), states, longest, 1 << 62)
+        return _Fold(bodies, fields, sum(sizes), max_rows, longest, longest)
+    return _Fold(bodies, fields, sum(sizes), states, longest, _UNLIMITED)
 
 
 def _pick_plane(
@@ -132,8 +130,7 @@ def reduce_steps(
     kept, reduced, lead = _split_axes(shape, dims, operands)
     states_by, rows, columns, flat = _pick_plane(kept, reduced, operands, lead)
     tiles = Tiling(operands, inputs, rows, columns, flat, stages_outputs=False)
-    is_long = states_by != PER_COLUMN and (flat or columns[0] >= 12 * SHORT)
-    fold = _fold(op, tiles.readers, tuple(code.instructions), code.results, states_by, is_long, vectorise)
+    fold = _fold(op, tiles.readers, tuple(code.instructions), code.results, states_by, vectorise)
 
     elements, cost = math.prod(shape), code.cost + op.cost + 2 * len(tiles.staged)
     size = task_size(elements, cost)
@@ -143,7 +140,10 @@ def reduce_steps(
     group_tiles = _number_tiles(tiles, states_by, kept, reduced)
 
     groups, work = tiles.tiles // group_tiles, elements * cost
-    split_tiles = -(-group_tiles // min(-(-_ENOUGH_TASKS // groups), max(work // WORK_PER_THREAD, 1)))
+    shares = min(-(-_ENOUGH_TASKS // groups), max(work // WORK_PER_THREAD, 1))
+    if op.settled and states_by != PER_COLUMN and operands[lead].stored.itemsize == 1:
+        shares = 1  # bytes are read so fast that stopping at the first that decides is worth more
+    split_tiles = -(-group_tiles // shares)
     splits, groups_per_task = -(-group_tiles // split_tiles), max(size * groups // (elements or 1), 1)
     count = (tiles.rows, tiles.columns, 1)[states_by]
     capacity = -(-count // 8) * 8
@@ -158,15 +158,29 @@ def reduce_steps(
     merge = (
         kernels.kernel(folds.merging, op.combine, fold.fields, vectorise=vectorise) if group_tiles > 1 else 0
     )
-    cascade = states_by, merge, finish, capacity, level_bytes, groups, groups_per_task, group_tiles, splits
-    words = [*cascade, split_tiles, len(parameters), *map(_as_word, parameters), *tiles.words(fold.bodies)]
+    cascade = Cascade(
+        gathering=0,
+        capacity=capacity,
+        is_whole=states_by == WHOLE,
+        states_by=states_by,
+        merge=merge,
+        finish=finish,
+        level_bytes=level_bytes,
+        groups=groups,
+        groups_per_task=groups_per_task,
+        group_tiles=group_tiles,
+        splits=splits,
+        split_tiles=split_tiles,
+        parameters=len(parameters),
+    )
+    words = [*map(_as_word, parameters), *tiles.words(fold.bodies)]
     kernel, batches = kernels.routine(reduce_groups), -(-groups // groups_per_task)
     if splits == 1:
-        return [Step(kernel, operands, [0, *words], batches, work)]
+        return [Step(kernel, operands, [*cascade, *words], batches, work)]
     operands.append(workspace(groups * splits * level_bytes))
     return [
-        Step(kernel, operands, [0, *words], batches * splits, work),
-        Step(kernel, operands, [1, *words], batches),
+        Step(kernel, operands, [*cascade, *words], batches * splits, work),
+        Step(kernel, operands, [*cascade._replace(gathering=1), *words], batches),
     ]
 
 

@@ -13,57 +13,90 @@ from opplugin.l0.drivers.evaluation import FRAME_WORDS, row_start
 from opplugin.l0.drivers.pointwise import task_size
 from opplugin.l0.drivers.tiling import FRAME_ROOM, SHORT, STAGING_ROOM, Tiling
 from opplugin.l0.op_types import Formula
+from opplugin.l0.reduction import plus
 from opplugin.l0.scan import Scan
 from opplugin.meta.scan import running_dtype
 from opplugin.meta.tensor import Tensor
 from opplugin.runtime import kernels
-from opplugin.runtime.lang import address, cast, pointer, record, shifted, simd, stack, words_at
+from opplugin.runtime.lang import (
+    Pointer,
+    address,
+    cast,
+    each,
+    load,
+    pointer,
+    record,
+    shifted,
+    simd,
+    stack,
+    store,
+    words_at,
+)
 from opplugin.runtime.program import Step
 
 _TOTALS_BYTES = 8 << 10
 _TRANSPOSED_LINES = 32
+_AT_ONCE = 4
 _SCALAR_TILE = 2048  # in L1, as each of its lines passes through it in turn
 
 
 class Types(NamedTuple):
     stored: DType
+    read: DType
+    """The result's dtype, or a wider one if the elements need no rounding."""
     result: DType
     running: DType
 
 
+def _starting(start: Formula, running: DType) -> Formula:
+    def begin(totals_address: int, count: int) -> Pointer:
+        totals = pointer(totals_address, running)
+        for line in simd(count, 1):
+            totals[line] = start(running)
+        return totals
+
+    return begin
+
+
 def _across_lines(start: Formula, step: Formula, types: Types) -> Callable[..., None]:
-    stored, result, running = types
+    (stored, read, result, running), begin = types, _starting(start, types.running)
 
     def scan(frame_address: int, rows: int, columns: int, totals_address: int, is_first: int) -> None:
-        frame, totals = words_at(frame_address), pointer(totals_address, running)
-        for column in simd(columns if is_first else 0, 1):
-            totals[column] = start(running)
+        frame, totals = words_at(frame_address), begin(totals_address, is_first * columns)
         for row in range(rows):
             values, results = row_start(frame, row, stored), row_start(frame + FRAME_WORDS, row, result)
             for column in simd(columns, 1):
-                total = step(totals[column], cast(cast(values[column], result), running))
+                total = step(totals[column], cast(cast(values[column], read), running))
                 totals[column], results[column] = total, total
 
     return scan
 
 
-def _line_by_line(start: Formula, step: Formula, types: Types) -> Callable[..., None]:
-    """For too few lines to fill a vector. It takes any strides."""
-    stored, result, running = types
+def _line_start(words: Pointer, line: int, dtype: DType) -> Pointer:
+    return pointer(words[0] + line * words[2], dtype)
+
+
+def _along_lines(start: Formula, step: Formula, types: Types, at_once: int) -> Callable[..., None]:
+    """Scalar, for any strides. Several lines go `at_once`, to hide each step's wait for the one before."""
+    (stored, read, result, running), begin = types, _starting(start, types.running)
+    offsets = tuple(range(at_once))
 
     def scan(frame_address: int, rows: int, columns: int, totals_address: int, is_first: int) -> None:
-        source, totals = words_at(frame_address), pointer(totals_address, running)
+        source, saved = words_at(frame_address), begin(totals_address, is_first * columns)
         target = source + FRAME_WORDS
         stride, result_stride = source[1], target[1]
-        for column in range(columns):
-            value = pointer(source[0] + column * source[2], stored)
-            slot = pointer(target[0] + column * target[2], result)
-            total = start(running) if is_first else totals[column]
-            for _ in range(rows):
-                total = step(total, cast(cast(value[0], result), running))
-                slot[0] = total
-                value, slot = shifted(value, stride), shifted(slot, result_stride)
-            totals[column] = total
+        for first in range(0, columns, at_once):
+            lines = each(min, each(plus, offsets, first), columns - 1)  # spare places repeat the last line
+            values, results = (
+                each(_line_start, source, lines, stored),
+                each(_line_start, target, lines, result),
+            )
+            totals = each(load, saved, lines)
+            for row in range(rows):
+                elements = each(cast, each(load, each(shifted, values, row * stride), 0), read)
+                totals = each(step, totals, each(cast, elements, running))
+                each(store, each(shifted, results, row * result_stride), 0, totals)
+            each(store, saved, lines, totals)
 
     return scan
 
@@ -99,18 +132,26 @@ def scan_steps(op: Scan, out: Tensor, input: Tensor, dim: int, vectorise: bool) 
     along = axes.pop(dim) if axes else tiling.unit_axis(operands)
     axes = tiling.merged_axes([axis for axis in axes if axis[0] != 1], 1)
     across = tiling.take_long(axes) if axes else tiling.unit_axis(operands)
-    types = Types(input.stored, out.dtype, running_dtype(out.dtype))
-    # Staging would leave an input that repeats across the lines as one value.
-    in_vectors = vectorise and across[0] >= SHORT and across[1][0] != 0
+    running = running_dtype(out.dtype)
+    types = Types(input.stored, running if input.stored is out.dtype else out.dtype, out.dtype, running)
+    is_transposed = abs(along[1][1]) < abs(across[1][1])
+    # Transposing wide elements costs more than it gains, and an input that repeats is not staged.
+    in_vectors = across[0] >= SHORT and across[1][0] != 0 and not (is_transposed and out.stored.itemsize > 4)
     tiles = Tiling(operands, int(in_vectors), along, across, False, stages_outputs=in_vectors)
-    factory = _across_lines if in_vectors else _line_by_line
-    body = kernels.kernel(factory, op.start, op.step, types, vectorise=in_vectors)
+    if in_vectors:
+        body = kernels.kernel(_across_lines, op.start, op.step, types, vectorise=vectorise)
+    else:
+        at_once = _AT_ONCE if across[0] > 1 and not is_transposed else 1
+        body = kernels.kernel(_along_lines, op.start, op.step, types, at_once, vectorise=False)
 
     cost = op.cost + 2 * len(tiles.staged)
     size, lines = task_size(out.size, cost), _TOTALS_BYTES // max(types.running.itemsize, 8)
-    if abs(along[1][1]) < abs(across[1][1]) and along[0] >= SHORT:
-        lines = _TRANSPOSED_LINES if in_vectors else 1
-    tiles.cut(size if in_vectors or lines == 1 else _SCALAR_TILE, max_columns=lines)
+    tile = size if in_vectors or across[0] == 1 else _SCALAR_TILE
+    if is_transposed and not in_vectors:
+        lines = min(lines, max(tile // along[0], 1))
+    elif is_transposed and along[0] >= 4 * SHORT:
+        lines = _TRANSPOSED_LINES
+    tiles.cut(tile, max_columns=lines)
     tiles.turn_rows()
     strip_tiles = tiles.tiles
     tiles.turn_columns()

@@ -11,6 +11,7 @@ Copy = Callable[[int, int, int, int, int, int, int, int], None]
 
 _VECTOR_STEPS = (-1, 0, 1, 2, 3, 4)
 _SHORT_ROW = 8
+_SMALLEST_SIDE = 4
 
 
 def _any_strides(dtype: DType) -> Copy:
@@ -72,8 +73,8 @@ def copier(
 ) -> int:
     """The address of the best `Copy` between an operand with these strides and a dense tile."""
     dtype = UNSIGNED_OF_SIZE.get(itemsize, COMPLEX128)
-    side = 16 if itemsize <= 4 else 8
-    if row_stride == itemsize and column_stride and min(rows, columns) >= side and itemsize <= 8:
+    side = min(16 if itemsize <= 4 else 8, 1 << (min(rows, columns) or 1).bit_length() - 1)
+    if row_stride == itemsize and column_stride and side >= _SMALLEST_SIDE and itemsize <= 8:
         return kernels.kernel(_transposing, dtype, side)
     if not is_output and columns >= _SHORT_ROW and column_stride / itemsize in _VECTOR_STEPS:
         return kernels.kernel(_constant_step, dtype, column_stride // itemsize)
