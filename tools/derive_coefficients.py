@@ -126,6 +126,16 @@ def error_function(high: float, bits: int) -> Fit:
     )
 
 
+def normal_tail(high: float, bits: int) -> Fit:
+    """Weighted for a small error relative to the distribution function at `x`, with the same floor."""
+    return Fit(
+        lambda x: mp.log(2 * mp.ncdf(-x), 2) / x,
+        lambda x: x * mp.ln2 * max(mp.ncdf(-x), mp.ldexp(2, -bits)) / mp.ncdf(x),
+        mp.mpf(0),
+        mp.mpf(high),
+    )
+
+
 def error_function_tail(high: float, pivot: float) -> Fit:
     def scaled(t: mp.mpf) -> mp.mpf:
         x = pivot * (0.5 + t) / (0.5 - t)
@@ -142,6 +152,7 @@ def error_function_tail(high: float, pivot: float) -> Fit:
 ERF_LIMIT = (4.0, 6.0)
 ERFC_LIMIT = (10.25, 27.25)
 ERFC_PIVOT = (2.0, 4.0)
+NORMAL_LIMIT = (5.5, 8.4)
 LOG_REACH = 2 * (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1) * 1.0001
 # A rounded quotient leaves the reduced angle a little beyond its ideal range.
 ANGLE_SLACK = (0.006, 0.0001)
@@ -172,6 +183,8 @@ def polynomials() -> Iterator[tuple[str, str, list[Fit], tuple[int, int]]]:
     erfc = list(map(error_function_tail, ERFC_LIMIT, ERFC_PIVOT))
     meaning = "erfc(x) * exp(x**2) * (1 + 2 * x) = 1 + u * P(u - 1/2), with u = x / (x + ERFC_PIVOT)"
     yield "ERFC", meaning, erfc, (9, 22)
+    normal = list(map(normal_tail, NORMAL_LIMIT, (SINGLE, DOUBLE)))
+    yield "NORMAL", "erfc(x / sqrt(2)) = 2**(x * P(x)), up to NORMAL_LIMIT", normal, (7, 21)
     tail = odd_series(log_ratio, LOG_REACH, (1, mp.mpf(1) / 12))
     yield "POW_LOG", "2 * atanh(u / 2) = u + u**3 / 12 + u**5 * P(u**2)", [tail] * 2, (3, 7)
 
@@ -187,6 +200,7 @@ def constants() -> Iterator[tuple[str, str, object]]:
     yield "HALF_PI_SHORT_PARTS", "pi / 2, in parts whose multiples are exact without FMA", unfused
     yield "ERF_LIMIT", "From here on, erf rounds to 1", ERF_LIMIT
     yield "ERFC_LIMIT", "From here on, erfc rounds to 0", ERFC_LIMIT
+    yield "NORMAL_LIMIT", "From here on, the normal distribution function rounds to 1", NORMAL_LIMIT
     yield "ERFC_PIVOT", "The argument that ERFC's polynomial is centred on", ERFC_PIVOT
 
 

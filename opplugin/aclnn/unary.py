@@ -61,4 +61,5 @@ def nan_to_num(executor: Executor, out: Tensor, input: Tensor, *replacements: Te
         given or executor.constant(default, real)
         for given, default in zip(replacements, defaults, strict=True)
     ]
-    executor.store(out, l0.nan_to_num(input, *numbers))
+    saturates = input.dtype.is_float and replacements[1:] == (None, None)
+    executor.store(out, (l0.saturate if saturates else l0.nan_to_num)(input, *numbers))

@@ -1,7 +1,6 @@
 """Commands of one array."""
 
 import importlib
-import math
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ _LOGARITHMS = {-1: np.log, 2: np.log2, 10: np.log10}
 command_ufunc("abs", "Abs", np.absolute, moves_data=True)
 command_ufunc("neg", "Neg", np.negative, moves_data=True)
 command_ufunc("reciprocal", "Reciprocal", np.reciprocal)
-command_ufunc("square", "Square", np.square)
 command_ufunc("sqrt", "Sqrt", np.sqrt)
 command_ufunc("exp", "Exp", np.exp)
 command_ufunc("exp2", "Exp2", np.exp2)
@@ -38,6 +36,7 @@ command_ufunc("isfinite", "IsFinite", np.isfinite, moves_data=True)
 command_ufunc("logical_not", "LogicalNot", np.logical_not)
 command_ufunc("bitwise_not", "Invert", np.invert)
 uses_command("sign", "Sign")
+uses_command("square", "Square")
 uses_command("rsqrt", "Rsqrt")
 uses_command("log", "Log", base=-1.0)
 uses_command("log2", "Log", base=2.0)
@@ -46,6 +45,10 @@ uses_command("log1p", "Log1p")
 uses_command("erf", "Erf")
 uses_command("sigmoid", "Sigmoid")
 uses_command("round", "Round", "decimals")
+
+
+def _parts(x: Array) -> tuple[Array, ...]:
+    return (x.real, x.imag) if x.dtype.kind == "c" else (x,)
 
 
 def special_function(name: str, x: Array) -> Any:
@@ -57,6 +60,13 @@ def special_function(name: str, x: Array) -> Any:
 @command("Sign", elementwise=True)
 def sign(x: Array, *, out: Array) -> Any:
     return x if x.dtype == np.bool_ else np.subtract(x > 0, x < 0, out=out, dtype=x.dtype)
+
+
+@command("Square", elementwise=True)
+def square(x: Array, *, out: Array) -> Any:
+    if x.dtype == np.complex64:  # in float32, an overflowing square would spoil a real part that fits
+        x = x.astype(np.complex128)
+    return np.square(x, out=out)
 
 
 @command("Rsqrt", elementwise=True)
@@ -71,7 +81,12 @@ def log(x: Array, *, base: float = -1.0, scale: float = 1.0, shift: float = 0.0,
         raise ValueError(f"attribute 'base' must be -1, or positive and not 1, but it is {base}")
     if (scale, shift) != (1, 0):
         x = shift + scale * x
-    return _LOGARITHMS[int(base)](x, out=out) if base in _LOGARITHMS else np.log(x) / math.log(base)
+    if base == -1 or (base in _LOGARITHMS and x.dtype.kind != "c"):
+        return _LOGARITHMS[int(base)](x, out=out)
+    natural = np.log(x, out=out)
+    for part in _parts(natural):  # a complex division would turn an infinity into NaN
+        part /= np.log(part.dtype.type(base))
+    return natural
 
 
 @command("Log1p", elementwise=True)
@@ -114,7 +129,7 @@ def replace_nonfinite(
     if x.dtype.kind in "biu":
         return x
     np.copyto(out, x)
-    for part in (out.real, out.imag) if out.dtype.kind == "c" else (out,):
+    for part in _parts(out):
         infinity = np.array(np.inf, part.dtype)
         largest = np.nextafter(infinity, np.zeros_like(infinity))
         is_nan, is_highest, is_lowest = np.isnan(part), part == infinity, part == -infinity

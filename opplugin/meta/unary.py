@@ -37,7 +37,7 @@ def real_number(name: str, value: Tensor) -> Tensor:
     if value.shape:
         raise TypeError(f"argument '{name}' must be a number, not an array of shape {list(value.shape)}")
     if value.dtype.is_complex:
-        raise TypeError(f"argument '{name}' must be a real number, not a complex one")
+        raise RuntimeError(f"argument '{name}' must be a real number, not a complex one")
     return value
 
 

@@ -1,14 +1,12 @@
 """Operators of one array."""
 
-import importlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.special
 
 from opplugin.bench.cases import FAMILIES, Case
-
-_SPECIAL = importlib.import_module("scipy.special")
 
 
 def of_one_array(
@@ -28,7 +26,7 @@ FAMILIES["unary"] = [
     *(of_one_array(op, getattr(np, op), -1, 1) for op in ("asin", "acos")),
     of_one_array("neg", np.negative),
     of_one_array("rsqrt", lambda x: 1 / np.sqrt(x), 0.01, 9),
-    of_one_array("erf", _SPECIAL.erf),
+    of_one_array("erf", scipy.special.erf),
     of_one_array("sigmoid", lambda x: 1 / (1 + np.exp(-x))),
     of_one_array("round", np.rint),
     of_one_array("round", lambda x: x.round(2), variant="decimals", keywords={"decimals": 2}),

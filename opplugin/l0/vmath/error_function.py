@@ -1,9 +1,18 @@
-"""erf and erfc, each one formula over its whole range."""
+"""erf, erfc and the normal distribution, each one formula over its whole range."""
 
-from opplugin.l0.vmath.coefficients import ERF, ERF_LIMIT, ERFC, ERFC_LIMIT, ERFC_PIVOT
+from opplugin.l0.vmath.coefficients import (
+    ERF,
+    ERF_LIMIT,
+    ERFC,
+    ERFC_LIMIT,
+    ERFC_PIVOT,
+    EXP2,
+    NORMAL,
+    NORMAL_LIMIT,
+)
 from opplugin.l0.vmath.exponential import HEADROOM, expm1_reduced, expm1_scaled, reduce_by_ln_2
-from opplugin.l0.vmath.floats import EXPONENT_BIAS, cancelling_fma, power_of_two
-from opplugin.runtime.lang import Value, by_precision, copysign, fma, polynomial, select
+from opplugin.l0.vmath.floats import EXPONENT_BIAS, ROUNDER, cancelling_fma, power_of_two
+from opplugin.runtime.lang import Value, by_precision, copysign, fma, polynomial, select, to_bits
 
 _LIFT = 2.0**HEADROOM
 
@@ -25,3 +34,15 @@ def erfc(x: Value) -> Value:
     product = 1.0 + (fma(growth, excess, excess) + growth)
     tail = product / fma(size, 2.0 * _LIFT, _LIFT) * power_of_two(biased)
     return select(x < 0.0, 2.0 - tail, tail)
+
+
+def normal_distribution(x: Value) -> Value:
+    """`(1 + erf(x / sqrt(2))) / 2`. Its error is small beside 1/2, not beside the tail, which ends in 0."""
+    size = abs(x)
+    rate = polynomial(size, by_precision(x, NORMAL))
+    rounder = by_precision(x, ROUNDER) + by_precision(x, EXPONENT_BIAS) - 1.0  # one less halves the power
+    shifted = fma(size, rate, rounder)
+    r = fma(size, rate, rounder - shifted)
+    tail = fma(r, polynomial(r, by_precision(x, EXP2)), 1.0) * power_of_two(to_bits(shifted))
+    tail = select(size < by_precision(x, NORMAL_LIMIT), tail, 0.0)
+    return select(x < 0.0, tail, 1.0 - tail)

@@ -83,6 +83,11 @@ def expm1(x: Value) -> Value:
     return select(abs(x) < by_precision(x, NEGLIGIBLE), x, 4.0 * expm1_scaled(clamped, -2.0, 0.25))
 
 
+def expm1_nonpositive(x: Value) -> Value:
+    """A cheaper `expm1` for `x < 0` or NaN."""
+    return expm1_scaled(max(by_precision(x, EXPM1_SATURATION), x), 0.0, 1.0)
+
+
 def _exp_with_headroom(x: Value, coefficients: Value) -> Value:
     offset = by_precision(x, EXPONENT_BIAS) + HEADROOM
     biased, r = reduce_by_ln_2(max(by_precision(x, EXP_UNDERFLOW), x), offset)

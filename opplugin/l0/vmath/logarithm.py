@@ -119,9 +119,14 @@ def _larger_and_gap(a: Value, b: Value) -> tuple[Value, Value]:
     return max(a, b), select(a == b, 0.0, -abs(a - b))
 
 
+def log1p_exp_nonpositive(x: Value) -> Value:
+    """`log1p(exp(x))` for `x <= 0` or NaN."""
+    return _log1p_reduced(precise_exp_nonpositive(x), by_precision(x, LOG_TO_TWO))
+
+
 def logaddexp(a: Value, b: Value) -> Value:
     larger, gap = _larger_and_gap(a, b)
-    return larger + _log1p_reduced(precise_exp_nonpositive(gap), by_precision(gap, LOG_TO_TWO))
+    return larger + log1p_exp_nonpositive(gap)
 
 
 def logaddexp2(a: Value, b: Value) -> Value:
