@@ -1,14 +1,17 @@
 """Prints Markdown tables of ratios to the fastest peer: above 1, opplugin is faster."""
 
 import argparse
+import importlib
 
 from benchmarks import operators, overheads
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=["core", "overheads", "operators"], default="core")
-    parser.add_argument("only", nargs="*", help="for `operators`: families or operators to time")
+    parser.add_argument(
+        "suite", nargs="?", choices=["core", "overheads", "operators", "accuracy"], default="core"
+    )
+    parser.add_argument("only", nargs="*", help="families or operators to time; for `accuracy`, operators")
     parser.add_argument("--dtypes", nargs="+", default=operators.FLOATS)
     parser.add_argument("--shape", nargs=2, type=int, default=operators.LARGE)
     parser.add_argument("--every-cell", action="store_true", help="list every cell, worst first")
@@ -16,6 +19,8 @@ def main() -> None:
     suites = {
         "core": operators.core,
         "overheads": overheads.report,
+        # On demand, as it needs the packages that the tests use.
+        "accuracy": lambda: importlib.import_module("benchmarks.accuracy").report(given.only),
         "operators": lambda: operators.every_operator(
             given.only, given.dtypes, tuple(given.shape), given.every_cell
         ),

@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import ml_dtypes
 import mpmath
 import numpy as np
 import scipy.special
@@ -51,6 +52,12 @@ _NOT_IN_NUMPY = {
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "erf": _error_function("erf"),
     "erfc": _error_function("erfc"),
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "elu": lambda x: np.where(x < 0, np.expm1(x), x),
+    "gelu": lambda x: x * _error_function("erfc")(-x / np.sqrt(x.dtype.type(2))) / 2,
+    "silu": lambda x: x / (1 + np.exp(-x)),
+    "softplus": lambda x: np.where(x > 20, x, np.logaddexp(x, 0)),
+    "logsigmoid": lambda x: -np.logaddexp(-x, 0),
 }
 
 
@@ -67,9 +74,9 @@ def ulp_errors(actual: Array, exact: Array, magnitude: Array | None = None) -> A
 
     A wrong NaN, infinity or sign of zero is an infinite error.
     """
-    info = np.finfo(actual.dtype)
+    info = ml_dtypes.finfo(actual.dtype)
     with np.errstate(all="ignore"):
-        size = np.clip(abs(exact if magnitude is None else magnitude), info.smallest_normal, info.max)
+        size = np.clip(abs(exact if magnitude is None else magnitude), float(info.tiny), float(info.max))
         unit = np.ldexp(np.ones_like(exact), np.frexp(size)[1] - 1 - info.nmant)
         errors = (abs(actual.astype(exact.dtype) - exact) / unit).astype(np.float64)
         rounded = exact.astype(actual.dtype)
@@ -136,12 +143,14 @@ def _unary_inputs(name: str, draw: _Sampler) -> list[Array]:
     inputs += [draw.between(-1, 1), draw.between(-6, 6), draw.near(1), draw.near(-1)]
     if name in ("sin", "cos", "tan"):
         inputs += [draw.magnitudes(1, 1e14), draw.quarter_turns(1e5), draw.quarter_turns(1e12)]
-    elif name in ("exp", "exp2", "expm1", "sigmoid", "sinh", "cosh"):
+    elif name in ("exp", "exp2", "expm1", "sigmoid", "sinh", "cosh", "silu", "softplus", "logsigmoid"):
         unit = math.log(2) if name == "exp2" else 1
         low, high = draw.log_min / unit, draw.log_max / unit
         inputs += [draw.between(low, -low), draw.between(low - 3, low + 40), draw.between(high - 2, high + 2)]
     elif name in ("erf", "erfc", "tanh"):
         inputs += [draw.between(0, 11), draw.between(0, 28)]
+    elif name in ("elu", "gelu"):
+        inputs += [draw.between(-11, 11), draw.between(-40, 0)]
     return inputs
 
 
