@@ -120,7 +120,7 @@ def _target(output: Array, inputs: list[Array | None], command: Command) -> Arra
     """Where the kernel writes: the output if that is dense and safe, else a contiguous temporary."""
     dtype = dtypes.from_numpy(output.dtype)
     working = dtype if command.moves_data else dtype.compute
-    if command.elementwise and len(inputs) == 1 and np.shape(inputs[0]) != output.shape:
+    if command.elementwise and len(inputs) == 1 and inputs[0] is not None and inputs[0].shape != output.shape:
         return np.empty_like(inputs[0], working.numpy)  # to be refused, where NumPy would broadcast
     dense = empty(output.shape, working, output.strides)
     is_dense = output.flags.forc or output.strides == dense.strides
