@@ -109,9 +109,10 @@ def _filling(test: Program, values: Program, stored: DType, is_dense: bool) -> C
                     count = min(
                         _list_ones(flags, length, words_at(words_at(cursor)[3]), found), room - filled
                     )
+                    first = pointer(start + filled * row_stride, stored)
                     for number in simd(count):
                         picked = evaluate(values, begun, left + cast(found[number], INT64))
-                        place = pointer(start + (filled + number) * row_stride, stored)
+                        place = shifted(first, number * row_stride)
                         each(_put, numbers, picked, place, column_stride)
                     filled += count
         return filled

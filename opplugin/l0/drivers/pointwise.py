@@ -9,6 +9,7 @@ from opplugin.dtypes import INT64, UINT8, DType
 from opplugin.l0.drivers import tiling
 from opplugin.l0.drivers.evaluation import (
     FRAME_WORDS,
+    RUN_READERS,
     Program,
     Reader,
     Variants,
@@ -17,12 +18,13 @@ from opplugin.l0.drivers.evaluation import (
     programs,
     row_starts,
 )
-from opplugin.l0.drivers.tiling import FRAME_ROOM, STAGING_ROOM, Tiling
-from opplugin.l0.expression import Check, Flattened, Instruction
+from opplugin.l0.drivers.tiling import FRAME_ROOM, SHORT, STAGING_ROOM, Tiling
+from opplugin.l0.drivers.unrolled import unrolled_body, width_class
+from opplugin.l0.expression import Check, Flattened, Instruction, Source
 from opplugin.meta.pointwise import broadcast_shape
 from opplugin.meta.tensor import Shape, Tensor
 from opplugin.runtime import kernels
-from opplugin.runtime.lang import Call, Value, each, macro, simd, stack, store, store_exact, words_at
+from opplugin.runtime.lang import Call, Pointer, Value, each, macro, simd, stack, store, store_exact, words_at
 from opplugin.runtime.program import Step
 
 Bodies = tuple[int, int, int]
@@ -46,6 +48,18 @@ def _storing(
                 each(put, outputs, column, evaluate(program, begun, column))
 
     return body
+
+
+def _picking(program: Program, stored: tuple[DType, ...], exact: bool, width: int) -> Callable[..., None]:
+    inputs, put = len(program.readers), store_exact if exact else store
+
+    def begin(frame: Pointer, row: int) -> Any:
+        return begin_row(program, frame, row), row_starts(stored, frame + FRAME_WORDS * inputs, row)
+
+    def visit(begun: Any, column: int) -> None:
+        each(put, begun[1], column, evaluate(program, begun[0], column))
+
+    return unrolled_body(begin, visit, inputs + len(stored), width)
 
 
 @macro
@@ -101,11 +115,14 @@ def _bodies(
     results: tuple[int, ...],
     stored: tuple[DType, ...],
     vectorise: bool,
+    scalar_width: int | None = None,
 ) -> Bodies:
     variants = programs(readers, instructions, results)
     if not stored:
         return bodies_for(variants, _testing, vectorise=vectorise)
     exact = all(_is_exact(instructions, *pair) for pair in zip(results, stored, strict=True))
+    if scalar_width is not None:
+        return bodies_for(variants, _picking, stored, exact, scalar_width, vectorise=False)
     interleave = 4 if sum(op.cost for op, *_ in instructions if op) >= _HEAVY else 0
     return bodies_for(variants, _storing, stored, exact, interleave, vectorise=vectorise)
 
@@ -117,6 +134,15 @@ def _is_exact(instructions: tuple[Instruction, ...], position: int, stored: DTyp
         return False
     halves = [argument for argument in arguments if instructions[argument][1].is_inexact]
     return op is None or (op.exact and all(_is_exact(instructions, argument, stored) for argument in halves))
+
+
+def _scalar_width(code: Flattened, tiles: Tiling) -> int | None:
+    """For a bare gather whose rows are not long runs of its source, the class of their width."""
+    if type(code.leaves[0]) is not Source or len(code.nodes) > 1:
+        return None
+    width, steps = tiles.column_axis
+    is_run = tiles.readers[0] in RUN_READERS and not any(steps[1 : tiles.inputs]) and width >= SHORT // 2
+    return None if is_run else width_class(width)
 
 
 def task_size(elements: int, cost: int) -> int:
@@ -132,7 +158,9 @@ def _step(
     axes = tiling.merged_axes(axes, len(code.leaves) if outputs else 0)
     tiles = Tiling(operands, len(code.leaves), *tiling.pick_plane(axes, operands))
     stored = tuple([output.stored for output in outputs])
-    bodies = _bodies(tiles.readers, tuple(code.instructions), code.results, stored, vectorise)
+    bodies = _bodies(
+        tiles.readers, tuple(code.instructions), code.results, stored, vectorise, _scalar_width(code, tiles)
+    )
     elements, cost = math.prod(shape), (code.cost or 1) + 2 * len(tiles.staged)
     size = task_size(elements, cost)
     tiles.cut(min(size, SCREENED_TILE) if bodies[0] else size)

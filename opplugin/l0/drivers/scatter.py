@@ -7,38 +7,40 @@ gets its updates in one order, whatever the layout and the number of threads.
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 from opplugin import settings
 from opplugin.l0.drivers import pointwise, tiling
 from opplugin.l0.drivers.evaluation import Program, Reader, begin_row, evaluate, programs
 from opplugin.l0.drivers.tiling import SHORT, Axis, Tiling
+from opplugin.l0.drivers.unrolled import unrolled_body, width_class
 from opplugin.l0.expression import Expression, Flattened, Instruction, Source
 from opplugin.l0.op_types import Formula
 from opplugin.meta.tensor import Tensor
 from opplugin.runtime import kernels
-from opplugin.runtime.lang import Pointer, Value, shifted, simd, words_at
+from opplugin.runtime.lang import Pointer, shifted, simd, words_at
 from opplugin.runtime.program import Step
 
 _TARGET = 0
 _MIN_STRIP = 4 * SHORT  # threads that write narrower strips of a row fight over cache lines
 
 
-def _scattering(program: Program, combine: Formula, in_vectors: bool) -> Callable[..., None]:
-    def update(first: Pointer, offset: int, value: Value) -> None:
+def _scattering(program: Program, combine: Formula, scalar_width: int | None) -> Callable[..., None]:
+    def begin(frame: Pointer, row: int) -> Any:
+        return begin_row(program, frame, row)
+
+    def update(begun: Any, column: int) -> None:
+        first, offset, value = evaluate(program, begun, column)
         place = shifted(first, offset)
         place[0] = combine(place[0], value)
 
     def body(frame_address: int, rows: int, columns: int, _states: int, _capacity: int) -> None:
         for row in range(rows):
-            begun = begin_row(program, words_at(frame_address), row)
-            if in_vectors:
-                for column in simd(columns):
-                    update(*evaluate(program, begun, column))
-            else:
-                for column in range(columns):
-                    update(*evaluate(program, begun, column))
+            begun = begin(words_at(frame_address), row)
+            for column in simd(columns):
+                update(begun, column)
 
-    return body
+    return body if scalar_width is None else unrolled_body(begin, update, len(program.readers), scalar_width)
 
 
 @functools.cache
@@ -47,10 +49,10 @@ def _body(
     instructions: tuple[Instruction, ...],
     results: tuple[int, ...],
     combine: Formula,
-    in_vectors: bool,
+    scalar_width: int | None,
 ) -> int:
     program = programs(readers, instructions, results).complete
-    return kernels.kernel(_scattering, program, combine, in_vectors, vectorise=in_vectors)
+    return kernels.kernel(_scattering, program, combine, scalar_width, vectorise=scalar_width is None)
 
 
 def _jumps(axis: Axis, leaves: list[Tensor]) -> int:
@@ -103,7 +105,13 @@ def scatter_steps(
     tiles.turn_axes(free)
 
     in_vectors = vectorise and in_slices and columns[0] >= SHORT // 2
-    body = _body(tiles.readers, tuple(code.instructions), code.results, combine, in_vectors)
+    body = _body(
+        tiles.readers,
+        tuple(code.instructions),
+        code.results,
+        combine,
+        None if in_vectors else width_class(columns[0]),
+    )
     per_task = group * max(size // (group * tiles.rows * tiles.columns), 1)
     parameters = [tiles.tiles, per_task, *tiles.words((0, body, 0))]
     tasks = -(-tiles.tiles // per_task)
