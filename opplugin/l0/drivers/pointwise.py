@@ -163,7 +163,7 @@ def _step(
     )
     elements, cost = math.prod(shape), (code.cost or 1) + 2 * len(tiles.staged)
     size = task_size(elements, cost)
-    tiles.cut(min(size, SCREENED_TILE) if bodies[0] else size)
+    tiles.cut(min(size, SCREENED_TILE) if bodies[0] and not tiles.staged else size)
     tiles.turn_columns()
     tiles.turn_rows()
     tiles.turn_axes(axes)
