@@ -75,7 +75,7 @@ ALL = REALS | COMPLEX
 EXTENDED = frozenset({LONGDOUBLE, CLONGDOUBLE})
 """Types that only the legacy tier can compute in."""
 
-NOTABLE_NUMBERS = frozenset({-2.0, -1.0, -0.5, 0.5, 1.0, 2.0, 3.0})
+NOTABLE_NUMBERS = frozenset({-2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 2.0, 3.0})
 """Operands that get plans of their own, as some formulas are much cheaper for them."""
 
 RANGE_EDGES = sorted(

@@ -4,9 +4,11 @@ import cmath
 import math
 
 from opplugin.dtypes import BOOL, COMPLEX128
-from opplugin.l0 import vmath
+from opplugin.l0 import complex_math, vmath
 from opplugin.l0.op_types import Elementwise, elementwise
 from opplugin.runtime.lang import Value, cast, fma, is_bool, is_complex, is_float, select
+
+_COMPLEX_NAN = complex(math.nan, math.nan)
 
 
 @elementwise("Add")
@@ -86,18 +88,18 @@ def logaddexp(x: Value, y: Value) -> Value:
 
 def _complex_logaddexp(x: Value, y: Value) -> Value:
     smaller, larger = select(x.real < y.real, (x, y), (y, x))
-    if smaller.real == -math.inf:
-        return larger
-    return larger + cmath.log(1.0 + cmath.exp(smaller - larger))
-
-
-def _times_log(x: Value, y: Value, logarithm: Value) -> Value:
-    return select((x == 0.0) & (y == y), 0.0, x * logarithm)
+    if (x != x) | (y != y):
+        return _COMPLEX_NAN
+    if larger.real == -math.inf:
+        return smaller
+    if smaller.real == math.inf:
+        return cmath.log(cmath.exp(x) + cmath.exp(y))
+    return larger + complex_math.log1p(cmath.exp(smaller - larger))
 
 
 @elementwise("Xlogy", cost=5)
 def xlogy(x: Value, y: Value) -> Value:
-    return _times_log(x, y, vmath.log(y))
+    return select((x == 0.0) & (y == y), 0.0, x * vmath.log(y))
 
 
 eq = Elementwise("Equal", result=BOOL, formula=lambda x, y: x == y)

@@ -1,7 +1,6 @@
 """Quotients and remainders. Integers are divided as floats where that is exact, as floats vectorise."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 from opplugin.dtypes import BOOL, FLOAT32, FLOAT64, UINT16, UINT64, DType
@@ -11,6 +10,7 @@ from opplugin.l0.vmath.floats import cancelling_fma
 from opplugin.runtime.lang import (
     Value,
     cast,
+    copysign,
     floor,
     highest,
     is_complex,
@@ -21,7 +21,7 @@ from opplugin.runtime.lang import (
 )
 
 _SHORT_MAX = UINT16.max
-_EXACT_IN_DOUBLE = 1 << 52
+_SAFE_IN_DOUBLE = 1 << 50
 
 
 def divide(x: Value, y: Value) -> Value:
@@ -54,14 +54,33 @@ def _is_minus_one(y: Value) -> bool:
     return y == -1
 
 
-def _quotient_by_floats(x: Value, y: Value) -> Value:
-    if cast(highest(x), UINT64) <= _SHORT_MAX:
-        return cast(cast(x, FLOAT32) / cast(y, FLOAT32), x)
-    return select(_is_minus_one(y), -x, cast(cast(x, FLOAT64) / cast(y, FLOAT64), x))
+def _nudged_ratio(x: Value, y: Value, toward: Value) -> Value:
+    """Half a step keeps it clear of whole numbers, so that the inverse of `y` is accurate enough.
+
+    For a single divisor, that inverse is then computed only once.
+    """
+    return (x + copysign(0.5, toward)) * (1.0 / y)
+
+
+def _truncated_ratio(x: Value, y: Value) -> Value:
+    return _nudged_ratio(x, y, x)  # the conversion to an integer truncates
+
+
+def _floored_ratio(x: Value, y: Value) -> Value:
+    return floor(_nudged_ratio(x, y, y))
+
+
+def _by_floats(ratio: Formula) -> Formula:
+    def divided(x: Value, y: Value) -> Value:
+        if cast(highest(x), UINT64) <= _SHORT_MAX:
+            return cast(ratio(cast(x, FLOAT32), cast(y, FLOAT32)), x)
+        return select(_is_minus_one(y), -x, cast(ratio(cast(x, FLOAT64), cast(y, FLOAT64)), x))
+
+    return divided
 
 
 def _is_too_long(x: Value, y: Value) -> bool:
-    return cast(abs(x) | abs(y), UINT64) >= cast(_EXACT_IN_DOUBLE, UINT64)
+    return cast(abs(x) | abs(y), UINT64) >= cast(_SAFE_IN_DOUBLE, UINT64)
 
 
 def _long_quotient(x: Value, y: Value) -> Value:
@@ -73,6 +92,11 @@ def _long_quotient(x: Value, y: Value) -> Value:
 def _needs_flooring(rest: Value, y: Value) -> bool:
     """Whether a remainder is on the other side of zero from the divisor."""
     return select(y < 0, rest > 0, rest < 0)
+
+
+def _long_floored_quotient(x: Value, y: Value) -> Value:
+    whole = _long_quotient(x, y)
+    return whole - cast(_needs_flooring(x - whole * y, y), x)
 
 
 def _floored_rest(rest: Value, y: Value) -> Value:
@@ -99,31 +123,35 @@ class Division(NamedTuple):
 
 
 def _division(
-    name: str, finish: Formula, formula: Formula, shortcut: tuple[Formula, Formula] | None = None
+    name: str,
+    of_integers: tuple[Formula, ...],
+    formula: Formula,
+    shortcut: tuple[Formula, Formula] | None = None,
 ) -> Division:
-    """`formula` is for floats. `finish` gets two integers and their quotient, rounded toward zero."""
-
-    def using(divided: Callable[[Value, Value], Value]) -> Formula:
-        return lambda x, y: finish(x, y, divided(x, y))
-
-    by_floats = using(_quotient_by_floats)
+    """`of_integers` is a formula by floats and one for any size. `formula` and `shortcut` are for floats."""
+    by_floats, any_size = of_integers
     return Division(
         Elementwise(name, cost=3, formula=formula, shortcut=shortcut),
         Elementwise(name, cost=4, formula=by_floats),
-        Elementwise(name, cost=6, formula=using(_long_quotient), shortcut=(by_floats, _is_too_long)),
+        Elementwise(name, cost=6, formula=any_size, shortcut=(by_floats, _is_too_long)),
     )
 
 
-truncate_div = _division("TruncateDiv", lambda x, y, whole: whole, lambda x, y: trunc(x / y))
-floor_div = _division(
-    "FloorDiv", lambda x, y, whole: whole - cast(_needs_flooring(x - whole * y, y), x), _floor_of_quotient
-)
+def _rest_of(divided: Formula) -> Formula:
+    return lambda x, y: x - divided(x, y) * y
+
+
+_TRUNCATED = _by_floats(_truncated_ratio), _long_quotient
+_FLOORED = _by_floats(_floored_ratio), _long_floored_quotient
+
+truncate_div = _division("TruncateDiv", _TRUNCATED, lambda x, y: trunc(x / y))
+floor_div = _division("FloorDiv", _FLOORED, _floor_of_quotient)
 mod = _division(
-    "Mod", lambda x, y, whole: x - whole * y, vmath.fmod, (vmath.fmod_usual, vmath.is_unusual_fmod)
+    "Mod", tuple(map(_rest_of, _TRUNCATED)), vmath.fmod, (vmath.fmod_usual, vmath.is_unusual_fmod)
 )
 floor_mod = _division(
     "FloorMod",
-    lambda x, y, whole: _floored_rest(x - whole * y, y),
+    tuple(map(_rest_of, _FLOORED)),
     lambda x, y: _floored_rest(vmath.fmod(x, y), y),
     (lambda x, y: _floored_rest(vmath.fmod_usual(x, y), y), vmath.is_unusual_fmod),
 )

@@ -38,10 +38,6 @@ def _is_large_exponent(x: Value, y: Value) -> bool:
 
 
 def _complex_power(x: Value, y: Value) -> Value:
-    if y == 0:
-        return cast(1, COMPLEX128)
-    if (x == 0) & (y.real > 0.0):
-        return cast(0, COMPLEX128)
     return cmath.exp(cast(y, COMPLEX128) * cmath.log(cast(x, COMPLEX128)))
 
 
@@ -71,12 +67,13 @@ _FORMULAS: dict[float, Formula] = {
     -2: lambda x: _inverse(x * x),
     -1: _inverse,
     -0.5: lambda x: _inverse(_root(x)),
+    0: lambda x: cast(1, x),
     0.5: _root,
     1: lambda x: x,
     2: lambda x: x * x,
     3: lambda x: x * x * x,
 }
 BY_EXPONENT = {
-    exponent: Elementwise("Pow", cost=1 if exponent >= 1 else 2, formula=formula)
+    exponent: Elementwise("Pow", cost=1 if exponent in (0, 1, 2, 3) else 2, formula=formula)
     for exponent, formula in _FORMULAS.items()
 }

@@ -77,6 +77,9 @@ def pow_command(x: Array, y: Array, *, out: Array) -> Any:
     kind = out.dtype.kind
     if kind == "b":
         return np.greater_equal(x, y, out=out)
+    if kind == "c":
+        wide = np.promote_types(x.dtype, np.complex128)
+        return np.exp(y * np.log(x, dtype=wide), out=out)
     if kind == "i" and (negative := y < 0).any():  # NumPy refuses; only 1 and -1 leave anything whole
         x, y = np.where(negative & (np.abs(x) != 1), 0, x), np.where(negative, 2 + (y & 1), y)
     if kind == "f" and (halves := y == 0.5).any():  # NumPy may take a square root, which differs here
@@ -110,16 +113,25 @@ def xlogy(x: Array, y: Array) -> Any:
     return np.where((x == 0) & (y == y), 0, x * np.log(y))
 
 
+def _complex_log_add_exp(x: Array, y: Array) -> Any:
+    smaller, larger = np.where(x.real < y.real, x, y), np.where(x.real < y.real, y, x)
+    result = larger + np.log1p(np.exp(smaller - larger))
+    result = np.where(smaller.real == np.inf, np.log(np.exp(x) + np.exp(y)), result)
+    return np.where(
+        np.isnan(x) | np.isnan(y), complex(np.nan, np.nan), np.where(larger.real == -np.inf, smaller, result)
+    )
+
+
 @command("LogAddExp")
 def log_add_exp(x: Array, y: Array, *, base: float = -1.0, scale: float = 1.0, shift: float = 0.0) -> Any:
     """`max(x, y) + log_base(1 + base ** (shift - scale * |x - y|))`, where a base of -1 means e."""
     if base != -1 and (base <= 0 or base == 1):
         raise ValueError(f"attribute 'base' must be -1, or positive and not 1, but it is {base}")
     log_base = 1.0 if base == -1 else math.log(base)
-    if x.dtype.kind == "c":
-        smaller, larger = np.where(x.real < y.real, x, y), np.where(x.real < y.real, y, x)
-        power = np.exp((shift - scale * (larger - smaller)) * log_base)
-        return np.where(smaller.real == -np.inf, larger, larger + np.log1p(power) / log_base)
+    if np.iscomplexobj(x) or np.iscomplexobj(y):
+        if (base, scale, shift) != (-1, 1, 0):
+            raise ValueError("complex inputs take only the default base, scale and shift")
+        return _complex_log_add_exp(x, y)
     exponent = shift - scale * np.where(x == y, 0, np.abs(x - y))  # equal infinities are no distance apart
     power = np.exp2(exponent) if base == 2 else np.exp(exponent * log_base)
     return np.maximum(x, y) + np.where(np.isinf(power), exponent, np.log1p(power) / log_base)

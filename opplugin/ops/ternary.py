@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from opplugin.meta import ternary as meta
+from opplugin.meta.intake import MISSING
 from opplugin.meta.schema import Overloads, by_operand
-from opplugin.ops.declare import Array, Operand, in_place, operator
+from opplugin.ops.declare import Array, Operand, in_place, operator, public
+from opplugin.ops.indexing import nonzero
 
 __all__ = ["addcdiv", "addcdiv_", "addcmul", "addcmul_", "clamp", "clamp_", "lerp", "lerp_", "where"]
 
@@ -14,9 +18,21 @@ _CLAMP_APIS = Overloads(
 )
 
 
-@operator(meta.where, "aclnnSWhere")
-def where(condition: Array, input: Operand, other: Operand, *, out: Array | None = None) -> Array:
-    """`input` where the bool `condition` is true, and `other` elsewhere."""
+@operator(meta.where, "aclnnSWhere", name="where")
+def _where(condition: Array, input: Operand, other: Operand, *, out: Array | None = None) -> Array: ...
+
+
+@public
+def where(
+    condition: Array, input: Operand = MISSING, other: Operand = MISSING, *, out: Array | None = None
+) -> Any:
+    """`input` where the bool `condition` is true, and `other` elsewhere.
+
+    With only a condition, `nonzero(condition, as_tuple=True)`.
+    """
+    if input is MISSING and other is MISSING and out is None:
+        return nonzero(condition, as_tuple=True)
+    return _where(condition, input, other, out=out)
 
 
 @operator(meta.clamp, _CLAMP_APIS)

@@ -53,6 +53,24 @@ def wrapping(function, by_minus_one):
     return reference
 
 
+def by_parts(function):
+    """Complex sums keep their infinities, which PyTorch loses by multiplying by an alpha of `1 + 0j`."""
+
+    def reference(x, y, alpha=1):
+        result = function(x, y, alpha=alpha)
+        if not result.is_complex() or alpha != 1:
+            return result
+        x, y = (torch.as_tensor(operand, dtype=result.dtype) for operand in (x, y))
+        return torch.complex(function(x.real, y.real), function(x.imag, y.imag))
+
+    return reference
+
+
+def complex_overflow(args, kwargs):
+    """What stands beside an infinite part depends on whether the products were fused."""
+    return any(torch.is_tensor(x) and x.is_complex() and not (x.abs() < 1e19).all() for x in args)
+
+
 def with_alpha(draw):
     return *two_operands()(draw), {"alpha": draw.number()} if draw.choice(True, False) else {}
 
@@ -79,16 +97,16 @@ def divide(x, y, rounding_mode=None):
     return wrapping(torch.div, torch.neg)(x, y, rounding_mode=rounding_mode)
 
 
-Row("add", with_alpha, scale=81)
-Row("sub", with_alpha, scale=81)
-Row("mul", two_operands())
+Row("add", with_alpha, by_parts(torch.add), scale=81)
+Row("sub", with_alpha, by_parts(torch.sub), scale=81)
+Row("mul", two_operands(), leaves_out=complex_overflow)
 Row("div", two_operands(), op_db=("div.no_rounding_mode",))
 for mode in ("trunc", "floor"):
     Row("div", division(rounding_mode=mode), divide, variant=mode, op_db=(f"div.{mode}_rounding",))
 Row("floor_divide", division(), wrapping(torch.floor_divide, torch.neg))
 Row("remainder", division(), wrapping(torch.remainder, torch.zeros_like))
 Row("fmod", division(), wrapping(with_numbers(torch.fmod), torch.zeros_like), slack=0)
-Row("pow", base_and_exponent)
+Row("pow", base_and_exponent, leaves_out=complex_overflow)
 for name, is_upper in (("minimum", True), ("maximum", False), ("fmin", True), ("fmax", False)):
     Row(name, two_operands(), by_true_value(getattr(torch, name), is_upper), slack=0)
 for name in ("atan2", "hypot", "xlogy"):

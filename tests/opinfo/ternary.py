@@ -46,7 +46,7 @@ def clamp(input, min=None, max=None):
     return torch.clamp(*wide).to(dtype)
 
 
-Row("where", condition_and_choices, slack=0)
+Row("where", condition_and_choices, from_op_db=lambda args: (args[1], args[0], *args[2:]), slack=0)
 Row("clamp", input_and_limits, clamp, slack=0)
 Row("lerp", ends_and_weight, scale=36)
 Row("addcmul", three_and_value, scale=162)
