@@ -10,15 +10,11 @@ import pytest
 
 import opplugin
 from opplugin.dtypes import BFLOAT16
-from tests.harness.calls import TIERS, on_tier
+from tests.harness.calls import on_tier
 
 INF, NAN = math.inf, math.nan
 
-
-@pytest.fixture(params=TIERS, autouse=True)
-def _tier(request):
-    with on_tier(request.param), opplugin.options(num_threads=3):
-        yield
+pytestmark = pytest.mark.usefixtures("tier")
 
 
 def assert_equal(ours, expected, dtype=None):

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import opplugin
-from tests.families.test_binary import _tier, assert_equal  # noqa: F401
+from tests.families.test_binary import assert_equal
+
+pytestmark = pytest.mark.usefixtures("tier")
 
 
 def test_where_with_only_a_condition_gives_indices():
