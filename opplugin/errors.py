@@ -24,6 +24,9 @@ class Status(enum.IntEnum):
 class AclnnError(RuntimeError):
     """An aclnn call was refused. `status` is the code that CANN would return."""
 
+    advice: Any = None
+    """When a chip refuses a dtype, one that would reach AICore, as in `Route.advice`."""
+
     def __init__(self, message: str, status: Status = Status.PARAM_INVALID) -> None:
         super().__init__(message)
         self.status = status

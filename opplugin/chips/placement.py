@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from opplugin.chips import AICPU
 from opplugin.dtypes import DType
-from opplugin.errors import AclnnError
 
 
 class Launch(NamedTuple):
@@ -51,12 +50,6 @@ class Placement(NamedTuple):
     @property
     def uses_aicpu(self) -> bool:
         return any(step is not None and step.core == AICPU for step in (self.launch, self.cast))
-
-
-class ChipRefusalError(AclnnError):
-    """A chip does not take a dtype."""
-
-    advice: Advice | None = None
 
 
 _SIGNIFICAND_BITS = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53, "longdouble": 64}

@@ -7,7 +7,7 @@ from typing import Any
 
 from opplugin import chips, dtypes
 from opplugin.chips import AICORE, AICPU, facts
-from opplugin.chips.placement import Advice, Cast, ChipRefusalError, Launch, Placement, is_lossless
+from opplugin.chips.placement import Advice, Cast, Launch, Placement, is_lossless
 from opplugin.dtypes import BFLOAT16, DType
 from opplugin.errors import AclnnError
 from opplugin.registry import unknown
@@ -33,9 +33,7 @@ class ChipProfile:
                 other for other in self.dtypes if not isinstance(self._look_up(api, other), str)
             )
             known = self._api_facts(api)[0].accepts is not None
-            refusal = ChipRefusalError(
-                f"{placement}; it accepts {dtypes.names(accepted)}" if known else placement
-            )
+            refusal = AclnnError(f"{placement}; it accepts {dtypes.names(accepted)}" if known else placement)
             refusal.advice = advice
             raise refusal
         limit = self.facts.max_dims

@@ -82,6 +82,9 @@ def _seeds(op: str) -> Iterator[_Seed]:
         dtype = INT32 if case.integers else FLOAT32
         arguments = case.arguments(Inputs(dtype.name, TINY, CONTIGUOUS))
         call = first_call(PUBLIC[op], *arguments, **case.keywords)
+        given = [dtypes.from_numpy(each.dtype) for each in call.arguments if isinstance(each, np.ndarray)]
+        if given and dtype not in given:  # the logical operators are timed on masks
+            dtype = given[0]
         names = [parameter.name for parameter in call.operator.schema.parameters]
         yield _Seed(call.operator.schema.overload, dict(zip(names, call.arguments, strict=True)), dtype)
     yield from (_Seed(None, {}, dtype) for dtype in (FLOAT32, INT32))

@@ -18,7 +18,7 @@ def as_route(api: str, decision: Any, current: Settings) -> Route:
     chip = chips.profile_of(current.soc)
     soc = chips.HOST if chip is None else chip.name
     if isinstance(decision, AclnnError):
-        return Route(REFUSED, api, str(decision), soc=soc, advice=getattr(decision, "advice", None))
+        return Route(REFUSED, api, str(decision), soc=soc, advice=decision.advice)
     if isinstance(decision, str):
         return Route(LEGACY, api, decision, soc=soc)
     launches = tuple(decision.launches)
