@@ -105,7 +105,6 @@ def validated(table: dict[str, Any]) -> ChipFacts:
         error = invalid.errors()[0]
     place, cause = error["loc"], error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
-        cause = unknown(
-            "key", place[-1], {"apis": ApiFacts, "ops": OpFacts}.get(str(place[0]), ChipFacts).model_fields
-        )
+        entries: dict[object, type[_Table]] = {"apis": ApiFacts, "ops": OpFacts}
+        cause = unknown("key", place[-1], entries.get(place[0], ChipFacts).model_fields)
     raise ValueError(f"{'.'.join(map(str, place))}: {cause}" if place else cause)
