@@ -3,18 +3,20 @@
 import argparse
 import importlib
 
-from benchmarks import operators, overheads
+from benchmarks import fusion, operators, overheads
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "suite", nargs="?", choices=["core", "overheads", "operators", "accuracy"], default="core"
+        "suite", nargs="?", choices=["core", "overheads", "operators", "accuracy", "fusion"], default="core"
     )
-    parser.add_argument("only", nargs="*", help="families or operators to time; for `accuracy`, operators")
+    parser.add_argument("only", nargs="*", help="families, operators or chains to time; for `accuracy`, operators")
     parser.add_argument("--dtypes", nargs="+", default=operators.FLOATS)
     parser.add_argument("--shape", nargs=2, type=int, default=operators.LARGE)
     parser.add_argument("--every-cell", action="store_true", help="list every cell, worst first")
+    parser.add_argument("--peers", nargs="+", choices=fusion.PEERS, default=list(fusion.PEERS))
+    parser.add_argument("--sizes", nargs="+", choices=fusion.SIZES, default=list(fusion.SIZES))
     given = parser.parse_args()
     suites = {
         "core": operators.core,
@@ -24,6 +26,7 @@ def main() -> None:
         "operators": lambda: operators.every_operator(
             given.only, given.dtypes, tuple(given.shape), given.every_cell
         ),
+        "fusion": lambda: fusion.report(given.only, given.peers, given.sizes),
     }
     for section in suites[given.suite]():
         print(section, end="\n\n", flush=True)

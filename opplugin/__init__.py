@@ -28,6 +28,8 @@ _ON_FIRST_USE = {
     "compatibility_matrix": "opplugin.matrix.cells",
     "Profile": "opplugin.router.profiler",
     "Route": "opplugin.router.route",
+    "define_op": "opplugin.custom.define",
+    "fuse": "opplugin.fusion.function",
 }
 
 if _typing.TYPE_CHECKING:
@@ -36,6 +38,8 @@ if _typing.TYPE_CHECKING:
     from opplugin.matrix.cells import compatibility_matrix as compatibility_matrix
     from opplugin.router.profiler import Profile as Profile
     from opplugin.router.route import Route as Route
+    from opplugin.custom.define import define_op as define_op
+    from opplugin.fusion.function import fuse as fuse
 else:
 
     def __getattr__(name: str) -> object:

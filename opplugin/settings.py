@@ -6,6 +6,7 @@ import functools
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
+import weakref
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, Unpack
 
@@ -123,7 +124,22 @@ class _ObservedScope(Scope):
         return process_scope[0] if self.unobserved is None else self.unobserved
 
 
-_scope_for = functools.lru_cache(maxsize=16)(Scope)
+_scopes: weakref.WeakValueDictionary[int, Scope] = weakref.WeakValueDictionary()
+
+
+@functools.lru_cache(maxsize=16)
+def _scope_for(settings: Settings) -> Scope:
+    made = Scope(settings)
+    _scopes[id(made)] = made
+    return made
+
+
+def forget_plans() -> None:
+    """For when an API has changed."""
+    for each in list(_scopes.values()):
+        each.clear()
+
+
 block_scope: contextvars.ContextVar[Scope] = contextvars.ContextVar("opplugin.scope")
 process_scope: list[Scope] = []
 """Holds the one scope in force outside `options` blocks, where the native entry can reach it."""

@@ -3,7 +3,7 @@
 import functools
 import struct
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from opplugin.chips import AICORE, AICPU
 from opplugin.chips.placement import Launch, Placement
@@ -12,13 +12,23 @@ from opplugin.l0.drivers import pointwise, reduction
 from opplugin.l0.expression import Expression, Flattened, Node, converted
 from opplugin.l0.op_types import OpType, Reduction
 from opplugin.meta.pointwise import broadcast_shape
-from opplugin.meta.tensor import Tensor, empty
+from opplugin.meta.tensor import Shape, Tensor, empty
 from opplugin.runtime.program import Step, contents_address
 
 _ALIGNMENT = 64
 
 Steps = Callable[[bool], list[Step]]
 """Compiles a launch, given whether it is on AICore and so vectorised."""
+
+
+class Request(NamedTuple):
+    """A launch as its planner asked for it, so that it can be asked for again with more merged into it."""
+
+    shape: Shape
+    outputs: Sequence[Tensor]
+    expressions: tuple[Expression, ...]
+    code: Flattened
+    reduction: tuple[Reduction, Sequence[int], Sequence[float]] | None
 
 
 class Executor:
@@ -28,6 +38,8 @@ class Executor:
         self.launches: list[Launch] = []
         self.placement: Placement | None = None
         """What an Ascend profile says of the call."""
+        self.requests: list[Request] = []
+        """The launches that are made of expressions."""
         self.workspace_size = 0
         self.kept: list[Any] = []
         """Objects whose addresses the plan holds."""
@@ -45,7 +57,7 @@ class Executor:
     def temporary(self, layout: Tensor) -> Tensor:
         """Room in the workspace for a dense tensor, such as `meta.tensor.empty` describes."""
         offset = self.workspace_size
-        self.workspace_size += -(-layout.size * layout.stored.itemsize // _ALIGNMENT) * _ALIGNMENT
+        self.workspace_size += aligned_size(layout)
         return Tensor(layout.shape, layout.strides, layout.dtype, layout.stored, self._workspace_slot, offset)
 
     def workspace(self, size: int) -> Tensor:
@@ -60,7 +72,9 @@ class Executor:
     ) -> None:
         """Evaluate an expression into `out`, or several into as many outputs of one shape."""
         outputs = (out,) if isinstance(out, Tensor) else out
-        code = Flattened(tuple(map(_as_result, expressions, outputs)))
+        expressions = tuple(map(_as_result, expressions, outputs))
+        code = Flattened(expressions)
+        self.requests.append(Request(outputs[0].shape, outputs, expressions, code, None))
         self._add_code(name, code, None, functools.partial(pointwise.store_steps, code, outputs))
 
     def reduce(
@@ -71,16 +85,37 @@ class Executor:
         dims: Sequence[int] | None = None,
         parameters: Sequence[float] = (),
         name: str | None = None,
+        shape: Shape | None = None,
     ) -> None:
-        """Reduce expressions over ascending dims, or all of them. Outputs may keep or lack those dims."""
+        """Reduce expressions over ascending dims, or all of them. Outputs may keep or lack those dims.
+
+        The expressions are broadcast to `shape`, if one is given.
+        """
         code = Flattened(values)
-        shape = broadcast_shape(code.leaves)
+        shape = broadcast_shape(code.leaves) if shape is None else shape
         dims = range(len(shape)) if dims is None else dims
         kept = [out if len(out.shape) == len(shape) else out.unsqueeze(*dims) for out in outputs]
+        self.requests.append(Request(shape, outputs, values, code, (op, dims, parameters)))
         steps = functools.partial(
             reduction.reduce_steps, op, code, shape, dims, kept, parameters, self.workspace
         )
         self._add_code(name or op.name, code, op, steps)
+
+    def emptied(self) -> "Executor":
+        """An executor with this one's temporaries and none of its launches."""
+        fresh = Executor(self._workspace_slot)
+        fresh.workspace_size = self.workspace_size
+        return fresh
+
+    def adopt(self, other: "Executor", on_aicore: bool, adjust: Callable[[Step], Step]) -> None:
+        """Add another executor's launches, passing each step through `adjust` once it is compiled."""
+
+        def adjusted(build: Steps, vectorise: bool) -> list[Step]:
+            return [adjust(step) for step in build(vectorise)]
+
+        for launch, build in zip(other.launches, other._builders, strict=True):
+            self.launches.append(launch if on_aicore else launch._replace(core=AICPU))
+            self._builders.append(functools.partial(adjusted, build))
 
     def _add_code(self, name: str | None, code: Flattened, last: OpType | None, steps: Steps) -> None:
         dtype = code.leaves[0].dtype
@@ -112,6 +147,11 @@ class Executor:
             else:
                 steps += [step._replace(threaded=False) for step in build(False)]
         return steps
+
+
+def aligned_size(layout: Tensor) -> int:
+    """The bytes of workspace that a dense tensor takes."""
+    return -(-layout.size * layout.stored.itemsize // _ALIGNMENT) * _ALIGNMENT
 
 
 def _as_result(expression: Expression, out: Tensor) -> Expression:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from opplugin import chips, errors
-from opplugin.aclnn.apis import APIS
 from opplugin.aclnn.executor import Executor
 from opplugin.chips.placement import Launch, Placement
+from opplugin.aclnn.apis import planner_for
 from opplugin.dtypes import EXTENDED, UINT8
 from opplugin.errors import UnsupportedError
 from opplugin.meta.schema import Described, Schema
@@ -38,7 +38,7 @@ class Outline(NamedTuple):
 def plan_launches(schema: Schema, described: Described, settings: Settings) -> Executor:
     """Ask the API for its launches, and place them on the chip's cores. Nothing is compiled."""
     api, call, tensors, _, has_out = described
-    planner = APIS.get(api) or APIS.find(api, schema.family)
+    planner = planner_for(api, schema.family)
     if planner is None or api in settings.disable:
         raise UnsupportedError(f"{api} is {'disabled' if planner else 'missing'}")
     arrays = [tensor for tensor in (*tensors, *call.results) if tensor is not None]

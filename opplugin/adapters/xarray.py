@@ -96,7 +96,7 @@ _BY_FAMILY = {
     "reduction": _reduction,
     "loss": _loss,
 }
-_BY_OVERLOAD = {"masked_fill": _pointwise, "index_select": _index_select}
+_BY_OVERLOAD = {"custom_pointwise": _pointwise, "masked_fill": _pointwise, "index_select": _index_select}
 
 
 def dispatch(operator: Operator, arguments: tuple[Any, ...]) -> Any:

@@ -45,12 +45,12 @@ def _has_mask(value: Any) -> bool:
 
 def plain_arguments(schema: Schema, arguments: Sequence[Any]) -> list[Any]:
     return [
-        _plain(parameter, argument, arguments)
+        plain_argument(parameter, argument, arguments)
         for parameter, argument in zip(schema.parameters, arguments, strict=True)
     ]
 
 
-def _plain(parameter: Parameter, argument: Any, arguments: Sequence[Any]) -> Any:
+def plain_argument(parameter: Parameter, argument: Any, arguments: Sequence[Any]) -> Any:
     name, kind, optional, _ = parameter
     if argument is MISSING:
         raise TypeError(f"missing required argument '{name}'")

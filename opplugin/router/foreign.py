@@ -12,6 +12,7 @@ Adapter = Callable[[Any, tuple[Any, ...]], Any]
 """`dispatch(operator, (out, *arguments))`: unwraps another library's arrays and wraps the results."""
 
 ADAPTERS = {
+    "opplugin.Traced": "opplugin.fusion.tracing",
     "xarray.DataArray": "opplugin.adapters.xarray",
     "torch.Tensor": "opplugin.adapters.torch",
 }
@@ -29,6 +30,11 @@ def _adapter_rank(kind: type) -> int | None:
 @functools.cache
 def _adapter(rank: int) -> Adapter:
     return loading.module(list(ADAPTERS.values())[rank]).dispatch
+
+
+def is_array(value: Any) -> bool:
+    """Whether it is NumPy's array, or one that an adapter takes."""
+    return isinstance(value, np.ndarray) or _adapter_rank(value.__class__) is not None
 
 
 def adapter_for(arguments: Sequence[Any]) -> Adapter | None:

@@ -23,6 +23,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record", bound=tuple[Any, ...])
 
 
+POWER = "__power_for__"
+"""A global that chooses what `**` calls in a function, from the exponent if it is a constant, else None."""
+
+
 def primitive(function: Function) -> Function:
     """Declare a word that `compiler/` implements in LLVM instructions."""
     return function
@@ -79,6 +83,11 @@ def by_precision(x: Value, choices: tuple[Any, Any]) -> Any:
 @primitive
 def cast(x: Value, like: Value) -> Value:
     """Convert to a dtype, or to the type of another number. A half dtype rounds, and gives float32."""
+
+
+@primitive
+def weak_like(x: Value, *arguments: Value) -> Value:
+    """`x`, as a constant that takes the type of the float that it meets, if all the arguments are constants."""
 
 
 @primitive

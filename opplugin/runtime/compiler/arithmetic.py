@@ -250,6 +250,12 @@ def _cast(source: NumbaType, like: Any) -> Any:
     return value_type(dtype), emit
 
 
+@implements(lang.weak_like)
+def _weak_like(x: NumbaType, *arguments: NumbaType) -> Any:
+    are_constants = all(each == weak_float or isinstance(each, types.IntegerLiteral) for each in arguments)
+    return weak_float if are_constants and x == types.float64 else x, lambda code, value, *_: value
+
+
 @implements(lang.to_bits)
 def _to_bits(x: NumbaType) -> Any:
     return types.Integer.from_bitwidth(x.bitwidth), lambda code, value: code.builder.bitcast(

@@ -43,8 +43,8 @@ def _translate_constant(value: Any) -> Any:
 
 
 class _Translator:
-    def __init__(self, parameters: tuple[NumbaType, ...]) -> None:
-        self.parameters = parameters
+    def __init__(self, parameters: tuple[NumbaType, ...], power_for: Any) -> None:
+        self.parameters, self.power_for = parameters, power_for
         self.parameter_types: dict[str, NumbaType] = {}
         self.constants: dict[str, Any] = {}
 
@@ -89,6 +89,8 @@ class _Translator:
         if function not in RULES or function is operator.not_:
             return expression
         operands = [expression.value] if expression.op == "unary" else [expression.lhs, expression.rhs]
+        if function is operator.pow and self.power_for:
+            function = self.power_for(self.constants.get(expression.rhs.name)) or function
         callee = block.scope.redefine("$operator", expression.loc)
         block.body.append(
             ir.Assign(ir.Global(callee.name, Constant(function), expression.loc), callee, expression.loc)
@@ -105,7 +107,7 @@ class Dialect(FunctionPass):
 
     def run_pass(self, state: Any) -> bool:
         blocks = state.func_ir.blocks
-        translator = _Translator(state.args)
+        translator = _Translator(state.args, state.func_id.func.__globals__.get(lang.POWER))
         for label in ir_utils.find_topo_order(blocks):
             translator.translate(blocks[label])
         state.func_ir._definitions = ir_utils.build_definitions(blocks)

@@ -8,6 +8,8 @@ from opplugin.runtime.native.world import World
 from opplugin.runtime.program import MAX_ALLOCATIONS
 
 KEY_WORDS_PER_SLOT = 8
+LAST_BIT = 62
+"""Of `operands`. It stands for all later arguments too: only a graph has so many, and they are all data."""
 _HEADROOM = 256  # for an array of NumPy's highest rank, then 64 empty sequences
 _ARRAY, _SEQUENCE, _FLOAT, _INT, _UNSIGNED, _BOOL, _COMPLEX, _OBJECT = range(8)
 _EDGES = tuple(RANGE_EDGES)
@@ -81,7 +83,7 @@ def read_arguments(
     length, used = 1, 1
     slots[0] = 0
     for position in range(count):
-        argument, is_operand = arguments[position], (operands >> position) & 1 == 1
+        argument, is_operand = arguments[position], (operands >> min(position, LAST_BIT)) & 1 == 1
         items, item_count = arguments + position, 1
         if type_of(argument) == world.tuple_type or type_of(argument) == world.list_type:
             is_tuple = type_of(argument) == world.tuple_type

@@ -9,7 +9,7 @@ from opplugin.meta.schema import Kind, Schema
 from opplugin.runtime import kernels
 from opplugin.runtime.lang import Pointer, address, call_symbol, record, stack, words_at
 from opplugin.runtime.native import capi, interpreter
-from opplugin.runtime.native.arguments import KEY_WORDS_PER_SLOT, read_arguments
+from opplugin.runtime.native.arguments import KEY_WORDS_PER_SLOT, LAST_BIT, read_arguments
 from opplugin.runtime.native.world import World, launch_logger, logs_launches, world
 from opplugin.runtime.program import BYTES_DATA, as_words
 
@@ -131,7 +131,7 @@ def _new_builtin() -> Callable[[Any], Callable[..., Any]]:
 def bind(schema: Schema, on_miss: Callable[..., Any], on_overlap: Callable[..., Any]) -> Entry:
     """The callbacks receive the call's arguments."""
     is_data = [True, *(parameter.kind is not Kind.ATTRIBUTE for parameter in schema.parameters)]
-    operands = sum(bit << position for position, bit in enumerate(is_data))
+    operands = sum(bit << position for position, bit in enumerate(is_data[: LAST_BIT + 1]))
     shared = schema.number, operands, id(on_miss), id(on_overlap), *world()
     return Entry(
         *(_new_builtin()((as_words((mode, *shared)), on_miss, on_overlap)) for mode in (_CALL, _KEY, _RUN))

@@ -1,0 +1,1 @@
+"""`define_op`: an operator from an author's formula."""

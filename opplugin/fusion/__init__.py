@@ -1,0 +1,1 @@
+"""`fuse`: traces a function into a graph of operators, which is then routed as one operator."""

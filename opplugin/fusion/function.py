@@ -1,0 +1,181 @@
+"""The decorator, and the caches that spare a call its tracing and its planning."""
+
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+import numpy as np
+
+from opplugin.fusion.purity import CONSTANT_TYPES, Proof
+from opplugin.fusion.tracing import Trace, Traced
+from opplugin.meta.graph import API, FAMILY, Graph
+from opplugin.meta.intake import MISSING
+from opplugin.meta.schema import Described, Kind, Parameter, Schema
+from opplugin.router import foreign
+from opplugin.router.operator import Operator
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_MAX_REPLAYS, _MAX_GRAPHS = 256, 64
+
+
+class _GraphSchema(Schema):
+    def __post_init__(self) -> None:
+        """Graphs come and go, so no table lists them."""
+        self.apis = (API,)
+
+
+class _GraphOperator(Operator):
+    """A graph as one operator, whose arguments are the graph's arrays and numbers."""
+
+    __slots__ = ("_graph",)
+
+    def __init__(self, name: str, graph: Graph) -> None:
+        parameters = tuple(Parameter(f"input {i}", Kind.OPERAND, False, MISSING) for i in range(graph.inputs))
+        super().__init__(_GraphSchema(name, FAMILY, FAMILY, parameters, graph.infer, API))
+        self._graph = graph
+
+    def _run_legacy(self, described: Described, out: Any, arguments: Sequence[Any]) -> Any:
+        return self._graph.run_one_by_one(arguments)
+
+
+class _Replay(NamedTuple):
+    """What tracing found, for any later call whose arrays differ only in their values and strides."""
+
+    operator: Operator
+    captured: tuple[Any, ...]
+    """The graph's inputs that follow the call's arrays."""
+    arrange: Callable[[Any], Any] | None
+    """From the graph's results to the function's, unless they are the same."""
+
+
+def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
+    """Apply a function to the leaves of nested tuples, lists and dicts."""
+    kind = type(value)
+    if kind is tuple or kind is list:
+        return kind([_mapped(function, item) for item in value])
+    if kind is dict:
+        return {name: _mapped(function, item) for name, item in value.items()}
+    if isinstance(value, tuple) and hasattr(kind, "_make"):
+        return kind._make([_mapped(function, item) for item in value])
+    return function(value)
+
+
+def _key_of(value: Any, arrays: list[Any]) -> Hashable:
+    """All that tracing can learn from an argument. Its arrays are added to `arrays`."""
+    kind = type(value)
+    if kind in CONSTANT_TYPES or isinstance(value, np.number | np.bool_ | np.dtype):
+        return kind, value if value and kind is not complex else repr(value)  # 0.0 == -0.0
+    if kind is tuple or kind is list:
+        return kind, *[_key_of(item, arrays) for item in value]
+    if kind is Traced or not foreign.is_array(value):
+        raise _UnkeyedError
+    arrays.append(value)
+    return kind, value.shape, value.dtype
+
+
+class _UnkeyedError(Exception):
+    """An argument could change without its key changing."""
+
+
+class _Fused:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.name = function, getattr(function, "__name__", "fused")
+        self.state: tuple[Proof, dict[Hashable, _Replay]] | None = None
+        self.operator_for = functools.lru_cache(_MAX_GRAPHS)(functools.partial(_GraphOperator, self.name))
+
+    def replays(self) -> dict[Hashable, _Replay] | None:
+        """The replays that are still right; None if the function must be traced on every call."""
+        state = self.state
+        if state is None or not state[0].watch.holds():
+            state = self.state = Proof(self.function), {}
+        return state[1] if state[0].is_pure else None
+
+    def trace(self, args: Any, kwargs: Any, replays: dict[Hashable, _Replay] | None, key: Hashable) -> Any:
+        trace, enclosing = Trace(), []
+
+        def stand_in(value: Any) -> Any:
+            if type(value) is Traced:
+                enclosing.append(value)
+            return Traced(trace, trace.input(value)) if foreign.is_array(value) else value
+
+        traced_args, traced_kwargs = _mapped(stand_in, (args, kwargs))
+        if enclosing:  # called by another fused function, whose graph it joins
+            return self.function(*args, **kwargs)
+        given = len(trace.inputs)
+        try:
+            returned = self.function(*traced_args, **traced_kwargs)
+        finally:
+            trace.close()
+        leaves: list[Any] = []
+        _mapped(leaves.append, returned)
+        numbers = [leaf.number for leaf in leaves if type(leaf) is Traced and leaf.trace is trace]
+        outputs = tuple(dict.fromkeys(number for number in numbers if number >= 0))
+        if not outputs:
+            return _arranged(returned, trace, (), ())
+        operator = self.operator_for(Graph(len(trace.inputs), tuple(trace.operations), outputs))
+        results = operator.call(None, *trace.inputs)
+        if replays is not None and len(outputs) == len(leaves):
+            if len(replays) >= _MAX_REPLAYS:
+                replays.clear()
+            is_plain = returned is leaves[0] or (type(returned) is tuple and len(leaves) > 1 and all(type(item) is Traced for item in returned))
+            arrange = None if is_plain else functools.partial(_filled, _mapped(lambda _: None, returned))
+            replays[key] = _Replay(operator, tuple(trace.inputs[given:]), arrange)
+        return _arranged(returned, trace, outputs, results)
+
+
+def _each(results: Any) -> tuple[Any, ...]:
+    return results if type(results) is tuple else (results,)
+
+
+def _filled(outline: Any, results: Any) -> Any:
+    remaining = iter(_each(results))
+    return _mapped(lambda _: next(remaining), outline)
+
+
+def _arranged(returned: Any, trace: Trace, outputs: tuple[int, ...], results: Any) -> Any:
+    """What the function returned, with real arrays for the traced ones."""
+    computed = dict(zip(outputs, _each(results), strict=True))
+
+    def real(leaf: Any) -> Any:
+        if type(leaf) is not Traced or leaf.trace is not trace:
+            return leaf
+        return computed[leaf.number] if leaf.number >= 0 else trace.inputs[~leaf.number]
+
+    return _mapped(real, returned)
+
+
+def fuse(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Run a function of arrays and numbers as one plan, merging its operators into as few kernels as can be.
+
+    Write it with opplugin's operators and Python's, which inside it mean opplugin's.
+    """
+    if not callable(function):
+        raise TypeError(f"fuse() takes a function, not {type(function).__name__}")
+    state, ndarray = _Fused(function), np.ndarray
+
+    @functools.wraps(function)
+    def fused(*args: Any, **kwargs: Any) -> Any:
+        if (replays := state.replays()) is None:
+            return state.trace(args, kwargs, None, None)
+        arrays: list[Any] = []
+        parts: list[Hashable] = [*kwargs]
+        try:
+            for argument in (*args, *kwargs.values()) if kwargs else args:
+                if type(argument) is ndarray:
+                    arrays.append(argument)
+                    parts += argument.shape, argument.dtype
+                else:
+                    parts.append(_key_of(argument, arrays))
+        except _UnkeyedError:
+            replays = None
+        key = tuple(parts)
+        if replays is None or (replay := replays.get(key)) is None:
+            return state.trace(args, kwargs, replays, key)
+        operator, captured, arrange = replay
+        results = operator.call(None, *arrays, *captured)
+        return results if arrange is None else arrange(results)
+
+    vars(fused)["made_from"] = fused.__code__, (function,)
+    return fused

@@ -1,0 +1,95 @@
+"""What a function reads from outside itself, and whether any of it has changed since."""
+
+import dis
+import functools
+import operator
+from collections.abc import Callable, Hashable, Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+UNBOUND: Any = object()
+"""The value of a name that has none."""
+
+ATTRIBUTE_LOADS = "LOAD_ATTR", "LOAD_METHOD"
+
+
+class Mention(NamedTuple):
+    """An instruction, and the attributes that are then read from its result, one from another."""
+
+    opcode: str
+    name: Any
+    attributes: list[str]
+    line: int | None
+
+
+@functools.lru_cache(maxsize=1024)
+def mentions(code: CodeType) -> list[Mention]:
+    """The instructions of a function, and of the lambdas and comprehensions in it."""
+    found: list[Mention] = []
+    for instruction in dis.get_instructions(code):
+        if instruction.opname in ATTRIBUTE_LOADS and not instruction.is_jump_target:
+            found[-1].attributes.append(instruction.argval)
+        elif instruction.opname != "EXTENDED_ARG" or instruction.is_jump_target:
+            line = instruction.positions and instruction.positions.lineno
+            found.append(Mention(instruction.opname, instruction.argval, [], line))
+    for constant in code.co_consts:
+        found += mentions(constant) if isinstance(constant, CodeType) else ()
+    return found
+
+
+class Watch:
+    """Remembers what each read gave, to ask later whether it would give the very same object."""
+
+    def __init__(self) -> None:
+        self._readers: list[Callable[[], Any]] = []
+        self._values: list[Any] = []
+        self._places: set[Hashable] = set()
+
+    def holds(self) -> bool:
+        return all(map(operator.is_, map(operator.call, self._readers), self._values))
+
+    def read(self, reader: Callable[..., Any], *arguments: Any) -> Any:
+        value, place = reader(*arguments), (reader, *map(id, arguments))
+        if place not in self._places:
+            self._places.add(place)
+            self._readers.append(functools.partial(reader, *arguments))
+            self._values.append(value)
+        return value
+
+    def attribute(self, owner: Any, name: str) -> Any:
+        return self.read(getattr, owner, name, UNBOUND)
+
+    def item(self, namespace: dict[str, Any], name: str) -> Any:
+        return self.read(dict.get, namespace, name, UNBOUND)
+
+    def defaults(self, function: FunctionType) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        keywords = self.attribute(function, "__kwdefaults__") if function.__code__.co_kwonlyargcount else None
+        positional = function.__defaults__ and self.attribute(function, "__defaults__")
+        return positional or (), {name: self.item(keywords, name) for name in keywords or ()}
+
+    def outside_values(self, function: FunctionType) -> Iterator[tuple[Mention, int, Any]]:
+        """Each global and closed-over name that it mentions, followed through modules.
+
+        With the mention come how many of its attributes were followed, and the value at the end.
+        """
+        code = self.attribute(function, "__code__")
+        cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+        for mention in mentions(code):
+            if mention.opcode == "LOAD_GLOBAL":
+                value = self.item(function.__globals__, mention.name)
+                value = self.item(function.__builtins__, mention.name) if value is UNBOUND else value
+            elif mention.opcode == "LOAD_DEREF" and mention.name in cells:
+                value = self.read(_contents, cells[mention.name])
+            else:
+                continue
+            followed = 0
+            while isinstance(value, ModuleType) and followed < len(mention.attributes):
+                value, followed = self.attribute(value, mention.attributes[followed]), followed + 1
+            yield mention, followed, value
+
+
+def _contents(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return UNBOUND
