@@ -11,7 +11,9 @@ def main() -> None:
     parser.add_argument(
         "suite", nargs="?", choices=["core", "overheads", "operators", "accuracy", "fusion"], default="core"
     )
-    parser.add_argument("only", nargs="*", help="families, operators or chains to time; for `accuracy`, operators")
+    parser.add_argument(
+        "only", nargs="*", help="families, operators or chains to time; for `accuracy`, operators"
+    )
     parser.add_argument("--dtypes", nargs="+", default=operators.FLOATS)
     parser.add_argument("--shape", nargs=2, type=int, default=operators.LARGE)
     parser.add_argument("--every-cell", action="store_true", help="list every cell, worst first")

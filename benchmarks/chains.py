@@ -110,7 +110,9 @@ def _adam_numexpr(run: Any, p: Any, g: Any, first: Any, second: Any, rate: float
 
 
 @chain(
-    "Adam update", lambda make: (make.array(), make.array(), make.array(), make.array(0.1, 3), 1e-3), _adam_numexpr
+    "Adam update",
+    lambda make: (make.array(), make.array(), make.array(), make.array(0.1, 3), 1e-3),
+    _adam_numexpr,
 )
 def _adam(m: Any) -> Function:
     def adam(weights: Any, gradient: Any, first: Any, second: Any, rate: float) -> Any:
@@ -136,7 +138,11 @@ def _haversine(m: Any) -> Function:
     return haversine
 
 
-@chain("Black-Scholes", lambda make: (make.array(5, 30), make.array(1, 100), make.array(0.25, 10), 0.02, 0.3), None)
+@chain(
+    "Black-Scholes",
+    lambda make: (make.array(5, 30), make.array(1, 100), make.array(0.25, 10), 0.02, 0.3),
+    None,
+)
 def _black_scholes(m: Any) -> Function:
     def black_scholes(price: Any, strike: Any, years: Any, rate: float, volatility: float) -> Any:
         spread = volatility * m.sqrt(years)

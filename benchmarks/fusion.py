@@ -41,7 +41,10 @@ def _torch_eager(chain: Chain) -> Contender:
 
 def _torch_operator(chain: Chain) -> Contender | None:
     torch = _torch()
-    return chain.torch_operator and (functools.partial(chain.torch_operator, torch.nn.functional), torch.from_numpy)
+    return chain.torch_operator and (
+        functools.partial(chain.torch_operator, torch.nn.functional),
+        torch.from_numpy,
+    )
 
 
 def _torch_compile(chain: Chain) -> Contender:
@@ -56,7 +59,9 @@ def _numexpr(chain: Chain) -> Contender | None:
 
     def run(expression: str, **names: Any) -> Any:
         """A Python float would make numexpr compute in float64."""
-        singles = {name: np.float32(value) if type(value) is float else value for name, value in names.items()}
+        singles = {
+            name: np.float32(value) if type(value) is float else value for name, value in names.items()
+        }
         return numexpr.evaluate(expression, singles)
 
     return chain.numexpr and (functools.partial(chain.numexpr, run), np.asarray)
@@ -103,8 +108,7 @@ def _first_call(chain: Chain, answer: Any) -> None:
 def compile_seconds(chains: Sequence[Chain]) -> list[float]:
     """Each first call, with an empty cache, in a process that has compiled only `neg` and `amax`."""
     with tempfile.TemporaryDirectory() as folder, opplugin.options(cache_dir=folder):
-        opplugin.fuse(lambda x: opplugin.amax(-x, 1) * 2)(np.ones(LARGE, np.float32))
-        opplugin.amax(np.ones(LARGE, np.float32))
+        opplugin.amax(opplugin.neg(np.ones(LARGE, np.float32)))
     forking, seconds = multiprocessing.get_context("fork"), []
     for chain in chains:
         answer = forking.Queue()
@@ -141,17 +145,27 @@ def report(only: Sequence[str], peers: Sequence[str], sizes: Sequence[str]) -> I
     summary, details, ratios = [], [], {size: [] for size in sizes}
     for chain, compiling in zip(chains, compile_seconds(chains), strict=True):
         fused = opplugin.fuse(chain.written_for(opplugin))
-        contenders = {OURS: (fused, np.asarray)} | {name: peer for name in peers if (peer := PEERS[name](chain))}
+        contenders = {OURS: (fused, np.asarray)} | {
+            name: peer for name in peers if (peer := PEERS[name](chain))
+        }
         for size in sizes:
             seconds = _race(contenders, _arguments(chain, SIZES[size]))
             ratios[size].append(min(seconds[name] for name in seconds if name != OURS) / seconds[OURS])
             times = (f"{seconds[name] * 1e6:.5g}" if name in seconds else "-" for name in (OURS, *peers))
             details.append([chain.name, size, *times])
         arguments = _arguments(chain, LARGE)
-        costs = len(opplugin.explain(fused, *arguments).launches), f"{compiling:.2f}", peak_memory(fused, arguments)
+        costs = (
+            len(opplugin.explain(fused, *arguments).launches),
+            f"{compiling:.2f}",
+            peak_memory(fused, arguments),
+        )
         summary.append([chain.name, *(tables.ratio(ratios[size][-1]) for size in sizes), *costs])
-    summary.append(["Geometric mean", *(tables.ratio(geometric_mean(ratios[size])) for size in sizes), "", "", ""])
-    yield tables.table(["Chain", *sizes, "Launches", "First call, s", "Bytes beyond the results at 1M"], summary)
+    summary.append(
+        ["Geometric mean", *(tables.ratio(geometric_mean(ratios[size])) for size in sizes), "", "", ""]
+    )
+    yield tables.table(
+        ["Chain", *sizes, "Launches", "First call, s", "Bytes beyond the results at 1M"], summary
+    )
     every = [ratio for size in sizes for ratio in ratios[size]]
     yield f"Geometric mean **{geometric_mean(every):.2f}x** over {len(every)} cells; the worst is {min(every):.2f}x."
     yield "Microseconds for a call:"

@@ -7,6 +7,7 @@ import typing as _typing
 from opplugin import settings as _settings
 from opplugin.errors import AclnnError as AclnnError
 from opplugin.errors import StrictError as StrictError
+from opplugin.ops import declare as _declare
 from opplugin.ops.activation import *
 from opplugin.ops.binary import *
 from opplugin.ops.indexing import *
@@ -43,11 +44,18 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("aclnn", "legacy"):
+        if name in ("aclnn", "legacy", "testing"):
             return _importlib.import_module(f"opplugin.{name}")
         if name in _ON_FIRST_USE:
             return getattr(_importlib.import_module(_ON_FIRST_USE[name]), name)
+        if name.isidentifier() and name[0] != "_" and not _is_submodule(name) and name in operators():
+            return _declare.PUBLIC[name]  # added by `define_op` or an installed package
         raise AttributeError(f"module 'opplugin' has no attribute {name!r}")
+
+
+def _is_submodule(name: str) -> bool:
+    """`from opplugin import chips` asks for the attribute first, which must not load other packages."""
+    return _importlib.import_module("importlib.util").find_spec(f"opplugin.{name}") is not None
 
 
 def empty_cache() -> None:

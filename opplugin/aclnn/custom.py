@@ -83,11 +83,17 @@ def _checked(function: Formula, dtypes: tuple[DType, ...], result: DType) -> For
     except Exception as error:
         text = re.sub(r"\x1b\[\d+m", "", str(error))
         lines = re.findall(r'File "(.+?)", line (\d+):\n(?:.*\n){0,6}? *(.*)\n *\^', text)
-        authors = [(path, *rest) for name, *rest in lines if not (path := os.path.abspath(name)).startswith(errors.PACKAGE_FOLDER)]
+        authors = [
+            (path, *rest)
+            for name, *rest in lines
+            if not (path := os.path.abspath(name)).startswith(errors.PACKAGE_FOLDER)
+        ]
         where = 'File "{}", line {}\n    {}'.format(*authors[0]) if authors else place(function)
         causes = (line for line in text.splitlines() if line.strip() and not line.startswith("Failed in"))
         given = ", ".join(map(str, dtypes))
-        raise CompileError(f"numba cannot compile the formula for ({given}): {next(causes, '')}\n  {where}") from error
+        raise CompileError(
+            f"numba cannot compile the formula for ({given}): {next(causes, '')}\n  {where}"
+        ) from error
     return formula
 
 
@@ -107,7 +113,9 @@ def _reduction(definition: Definition, dtype: DType) -> Reduction:
     assert definition.combine is not None
     identity, combine = definition.identity, _checked(definition.combine, (dtype, dtype), dtype)
     real = dtype.real if dtype.is_inexact else FLOAT64
-    finish = _checked(definition.finish, (dtype, real), dtype) if definition.finish else lambda total, _: total
+    finish = (
+        _checked(definition.finish, (dtype, real), dtype) if definition.finish else lambda total, _: total
+    )
     limit = {math.inf: highest, -math.inf: lowest}.get(identity, lambda like: cast(identity, like))
     return Reduction(
         definition.op,

@@ -59,14 +59,20 @@ class _Workspace:
 
 
 def _call_with_views(
-    callback: Callable[..., Any], slot: int, tensors: dict[int, Tensor], offsets: dict[int, int], *objects: Any
+    callback: Callable[..., Any],
+    slot: int,
+    tensors: dict[int, Tensor],
+    offsets: dict[int, int],
+    *objects: Any,
 ) -> Any:
     """A callback finds its arrays by slot, so give it arrays for the slots that exist only in the plan."""
     workspace = objects[slot - 1] if len(objects) >= slot else np.empty(0, np.uint8)
     views: list[Any] = [None] * (max(offsets) - slot)
     for index, tensor in tensors.items():
         start = offsets[index] if tensor.size else 0
-        views[index - slot - 1] = np.ndarray(tensor.shape, tensor.stored.numpy, workspace, start, tensor.strides)
+        views[index - slot - 1] = np.ndarray(
+            tensor.shape, tensor.stored.numpy, workspace, start, tensor.strides
+        )
     return callback(*objects[: slot - 1], workspace[offsets[slot] :], *views)
 
 
@@ -76,7 +82,9 @@ def _parts(operations: Sequence[graph.Inferred], slots: list[Tensor | None]) -> 
     for operation, api, call in operations:
         if any(result.scalar and result.scalar.consulted for result in call.results):
             raise UnsupportedError(f"an operator must check the value of {api}'s result before it is planned")
-        planned = plan_launches(operation.operator.schema, Described(api, call, slots, [], True), settings.current())
+        planned = plan_launches(
+            operation.operator.schema, Described(api, call, slots, [], True), settings.current()
+        )
         sources = dict.fromkeys(makers[number] for number in operation.reads() if number >= 0)
         parts.append(Part(len(parts), planned, call.results, list(sources)))
         makers.update(dict.fromkeys(operation.results, parts[-1]))

@@ -50,7 +50,10 @@ class Part:
         if len(self.requests) != 1 or self.requests[0].reduction or len(self.results) != 1:
             return None
         out, result = self.requests[0].outputs[0], self.results[0]
-        fills_result = len(self.requests[0].outputs) == 1 and (out.slot, out.size) == (result.slot, result.size)
+        fills_result = len(self.requests[0].outputs) == 1 and (out.slot, out.size) == (
+            result.slot,
+            result.size,
+        )
         return out if fills_result and out.size else None
 
     def _reads_in_step(self, source: "Part") -> bool:
@@ -190,7 +193,8 @@ def _merged(group: Sequence[Part]) -> Merged:
     pointwise = [launch for part in members if part.stores for launch in part.executor.launches]
     return Merged(
         executor,
-        all(launch.core == AICORE for launch in (*pointwise, *last.executor.launches[:1])) or len(members) == 1,
+        all(launch.core == AICORE for launch in (*pointwise, *last.executor.launches[:1]))
+        or len(members) == 1,
         [result for part in group for result in part.results],
         {result.slot for part in members for source in part.sources for result in source.results},
     )

@@ -109,7 +109,9 @@ def _public(defined: _Defined, formula: Any, functions: tuple[Any, ...]) -> Any:
         return declared(*args, **kwargs)
 
     functools.update_wrapper(function, formula)
-    vars(function).update(__signature__=defined.signature, defined=defined, made_from=(function.__code__, functions))
+    vars(function).update(
+        __signature__=defined.signature, defined=defined, made_from=(function.__code__, functions)
+    )
     if (earlier := PUBLIC.get(defined.name)) is not None:
         vars(earlier)["defined"].unlist()
     PUBLIC[defined.name] = function

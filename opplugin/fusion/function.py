@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import numpy as np
 
 from opplugin.fusion.purity import CONSTANT_TYPES, Proof
-from opplugin.fusion.tracing import Trace, Traced
-from opplugin.meta.graph import API, FAMILY, Graph
+from opplugin.fusion.tracing import Trace, Traced, mapped
+from opplugin.meta.graph import API, FAMILY, Graph, as_tuple
 from opplugin.meta.intake import MISSING
 from opplugin.meta.schema import Described, Kind, Parameter, Schema
 from opplugin.router import foreign
@@ -50,18 +50,6 @@ class _Replay(NamedTuple):
     """From the graph's results to the function's, unless they are the same."""
 
 
-def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
-    """Apply a function to the leaves of nested tuples, lists and dicts."""
-    kind = type(value)
-    if kind is tuple or kind is list:
-        return kind([_mapped(function, item) for item in value])
-    if kind is dict:
-        return {name: _mapped(function, item) for name, item in value.items()}
-    if isinstance(value, tuple) and hasattr(kind, "_make"):
-        return kind._make([_mapped(function, item) for item in value])
-    return function(value)
-
-
 def _key_of(value: Any, arrays: list[Any]) -> Hashable:
     """All that tracing can learn from an argument. Its arrays are added to `arrays`."""
     kind = type(value)
@@ -93,14 +81,14 @@ class _Fused:
         return state[1] if state[0].is_pure else None
 
     def trace(self, args: Any, kwargs: Any, replays: dict[Hashable, _Replay] | None, key: Hashable) -> Any:
-        trace, enclosing = Trace(), []
+        trace, enclosing = Trace(self.operator_for), []
 
         def stand_in(value: Any) -> Any:
             if type(value) is Traced:
                 enclosing.append(value)
             return Traced(trace, trace.input(value)) if foreign.is_array(value) else value
 
-        traced_args, traced_kwargs = _mapped(stand_in, (args, kwargs))
+        traced_args, traced_kwargs = mapped(stand_in, (args, kwargs))
         if enclosing:  # called by another fused function, whose graph it joins
             return self.function(*args, **kwargs)
         given = len(trace.inputs)
@@ -109,41 +97,27 @@ class _Fused:
         finally:
             trace.close()
         leaves: list[Any] = []
-        _mapped(leaves.append, returned)
-        numbers = [leaf.number for leaf in leaves if type(leaf) is Traced and leaf.trace is trace]
-        outputs = tuple(dict.fromkeys(number for number in numbers if number >= 0))
-        if not outputs:
-            return _arranged(returned, trace, (), ())
-        operator = self.operator_for(Graph(len(trace.inputs), tuple(trace.operations), outputs))
-        results = operator.call(None, *trace.inputs)
-        if replays is not None and len(outputs) == len(leaves):
+        mapped(leaves.append, returned)
+        numbers = [leaf.number for leaf in leaves if trace.owns(leaf)]
+        operator, values = trace.computed(numbers)
+        are_new = len({number for number in numbers if number >= 0}) == len(leaves)
+        if replays is not None and operator is not None and are_new and not trace.read_values:
             if len(replays) >= _MAX_REPLAYS:
                 replays.clear()
-            is_plain = returned is leaves[0] or (type(returned) is tuple and len(leaves) > 1 and all(type(item) is Traced for item in returned))
-            arrange = None if is_plain else functools.partial(_filled, _mapped(lambda _: None, returned))
-            replays[key] = _Replay(operator, tuple(trace.inputs[given:]), arrange)
-        return _arranged(returned, trace, outputs, results)
+            replays[key] = _Replay(operator, tuple(trace.inputs[given:]), _arranger(returned))
+        return trace.with_values(returned, values)
 
 
-def _each(results: Any) -> tuple[Any, ...]:
-    return results if type(results) is tuple else (results,)
+def _arranger(returned: Any) -> Callable[[Any], Any] | None:
+    outline = mapped(lambda _: None, returned)
+    if outline is None or (type(outline) is tuple and len(outline) == outline.count(None) > 1):
+        return None
 
+    def arrange(results: Any) -> Any:
+        remaining = iter(as_tuple(results))
+        return mapped(lambda _: next(remaining), outline)
 
-def _filled(outline: Any, results: Any) -> Any:
-    remaining = iter(_each(results))
-    return _mapped(lambda _: next(remaining), outline)
-
-
-def _arranged(returned: Any, trace: Trace, outputs: tuple[int, ...], results: Any) -> Any:
-    """What the function returned, with real arrays for the traced ones."""
-    computed = dict(zip(outputs, _each(results), strict=True))
-
-    def real(leaf: Any) -> Any:
-        if type(leaf) is not Traced or leaf.trace is not trace:
-            return leaf
-        return computed[leaf.number] if leaf.number >= 0 else trace.inputs[~leaf.number]
-
-    return _mapped(real, returned)
+    return arrange
 
 
 def fuse(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:

@@ -1,13 +1,14 @@
 """Stand-ins for arrays, which record the operators that they meet."""
 
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn
 
 import numpy as np
 
 from opplugin import dtypes
 from opplugin.meta import intake
-from opplugin.meta.graph import Operation, infer_operation
+from opplugin.meta.graph import Graph, Operation, as_tuple, infer_operation
 from opplugin.meta.schema import Kind, describe
 from opplugin.meta.tensor import Shape, Tensor, empty
 from opplugin.ops.declare import PUBLIC
@@ -16,6 +17,7 @@ from opplugin.router.operator import Operator
 
 _NUMBERS = frozenset({bool, int, float, complex})
 _result_counts: dict[Operator, int] = {}
+_DEPENDS_ON_VALUES = 0
 _AN_ARRAY = np.empty(0)
 _IN_PLACE = "a fused function cannot write to an array; compute a new one (`x = x + y`) and return it"
 
@@ -43,10 +45,25 @@ _COMPARISONS = (
 _FOR_UFUNC = {ufunc: ours for _, ufunc, ours in _ARITHMETIC + _COMPARISONS}
 
 
+def mapped(function: Callable[[Any], Any], value: Any) -> Any:
+    """Apply a function to the leaves of nested tuples, lists and dicts."""
+    kind = type(value)
+    if kind is tuple or kind is list:
+        return kind([mapped(function, item) for item in value])
+    if kind is dict:
+        return {name: mapped(function, item) for name, item in value.items()}
+    if isinstance(value, tuple) and hasattr(kind, "_make"):
+        return kind._make([mapped(function, item) for item in value])
+    return function(value)
+
+
 class Trace:
     """One run of a function on stand-ins."""
 
-    def __init__(self) -> None:
+    def __init__(self, operator_for: Callable[[Graph], Operator]) -> None:
+        self.operator_for = operator_for
+        self.read_values = False
+        """Whether part of it had to be run for tracing to go on."""
         self.inputs: list[Any] = []
         self.operations: list[Operation] = []
         self.is_open = True
@@ -60,14 +77,20 @@ class Trace:
         self.inputs.append(value)
         return -len(self.inputs)
 
+    def owns(self, value: Any) -> bool:
+        return type(value) is Traced and value.trace is self
+
     def close(self) -> None:
         self.is_open = False
         for array in self._locked:
             array.flags.writeable = True
 
-    def record(self, operator: Operator, arguments: tuple[Any, ...]) -> Any:
+    def _check_open(self) -> None:
         if not self.is_open:
             raise RuntimeError("a traced array was kept after its fused function returned; return it instead")
+
+    def record(self, operator: Operator, arguments: tuple[Any, ...]) -> Any:
+        self._check_open()
         recorded: list[Any] = []
         for parameter, argument in zip(operator.schema.parameters, arguments, strict=True):
             if parameter.kind is Kind.ATTRIBUTE:
@@ -76,22 +99,49 @@ class Trace:
                     raise TypeError(f"argument '{parameter.name}' must be a number in a fused function")
                 recorded.append((attribute, repr(attribute)))  # as 1 == 1.0 == True, and 0.0 == -0.0
             elif parameter.kind is Kind.ARRAYS and isinstance(argument, list | tuple):
-                recorded.append(tuple([self._number_of(item, parameter._replace(kind=Kind.ARRAY)) for item in argument]))
+                recorded.append(
+                    tuple([self._number_of(item, parameter._replace(kind=Kind.ARRAY)) for item in argument])
+                )
             else:
                 recorded.append(self._number_of(argument, parameter))
         first = self._results
         if (count := _result_counts.get(operator)) is None:
-            count = _result_counts[operator] = self._count_results(Operation(operator, tuple(recorded), range(first, first)))
+            count = _result_counts[operator] = self._count_results(operator, tuple(recorded))
+        operation = Operation(operator, tuple(recorded), range(first, first + count))
+        if count == _DEPENDS_ON_VALUES:
+            return self.run_now(operator.call, None, *operation.filled(functools.partial(Traced, self)))
         self._results += count
-        self.operations.append(Operation(operator, tuple(recorded), range(first, first + count)))
-        if count == 1:
-            return Traced(self, first)
-        return tuple([Traced(self, number) for number in range(first, first + count)])
+        self.operations.append(operation)
+        return (
+            Traced(self, first) if count == 1 else tuple([Traced(self, each) for each in operation.results])
+        )
+
+    def computed(self, numbers: Iterable[int]) -> tuple[Operator | None, dict[int, Any]]:
+        """Run what these values need. Returns the graph's operator, and the values and inputs by number."""
+        values = {~index: value for index, value in enumerate(self.inputs)}
+        if not (outputs := tuple(dict.fromkeys([number for number in numbers if number >= 0]))):
+            return None, values
+        operator = self.operator_for(Graph(len(self.inputs), tuple(self.operations), outputs))
+        values.update(zip(outputs, as_tuple(operator.call(None, *self.inputs)), strict=True))
+        return operator, values
+
+    def run_now(self, function: Callable[..., Any], *arguments: Any) -> "Traced":
+        """For what no plan can hold: it ends one plan, and its result is an input of the next."""
+        self._check_open()
+        self.read_values = True
+        _, values = self.computed(each.number for each in _traced_in(arguments))
+        result = function(*self.with_values(arguments, values))
+        return Traced(self, self.input(np.asarray(result) if isinstance(result, np.generic) else result))
+
+    def with_values(self, nested: Any, values: dict[int, Any]) -> Any:
+        return mapped(lambda leaf: values[leaf.number] if self.owns(leaf) else leaf, nested)
 
     def _number_of(self, value: Any, parameter: Any) -> int | None:
         if type(value) is Traced and parameter.kind is not Kind.ARRAYS:
             if value.trace is not self:
-                raise RuntimeError("got traced arrays from two calls; pass each to the function as an argument")
+                raise RuntimeError(
+                    "got traced arrays from two calls; pass each to the function as an argument"
+                )
             return value.number
         if parameter.kind is Kind.ARRAYS or not foreign.is_array(value):
             if value is parameter.default and type(value) in _NUMBERS:  # one input serves every `alpha=1`
@@ -122,9 +172,10 @@ class Trace:
             return array
         return array.clone() if hasattr(array, "clone") else array.copy()
 
-    def _count_results(self, operation: Operation) -> int:
+    def _count_results(self, operator: Operator, arguments: tuple[Any, ...]) -> int:
         self._catch_up()
-        return len(infer_operation(operation, dict(self._tensors)).call.results)
+        call = infer_operation(Operation(operator, arguments, range(0)), dict(self._tensors)).call
+        return _DEPENDS_ON_VALUES if call.counts else len(call.results)
 
     def tensor(self, number: int) -> Tensor:
         """A value's shape and dtype. They are worked out only for a function that asks."""
@@ -185,6 +236,16 @@ class Traced:
             raise TypeError("len() of a 0-d array")
         return self.shape[0]
 
+    def __getitem__(self, index: Any) -> "Traced":
+        return self.trace.run_now(lambda array, where: array[where], self, index)
+
+    def reshape(self, *shape: Any) -> "Traced":
+        return self.trace.run_now(lambda array: array.reshape(*shape), self)
+
+    @property
+    def T(self) -> "Traced":
+        return self.trace.run_now(lambda array: array.T, self)
+
     def __neg__(self) -> Any:
         return PUBLIC["neg"](self)
 
@@ -198,7 +259,9 @@ class Traced:
         return PUBLIC["bitwise_not"](self)
 
     def __getattr__(self, name: str) -> NoReturn:
-        advice = f"write opplugin.{name}(x)" if name in PUBLIC else "use it before or after the fused function"
+        advice = (
+            f"write opplugin.{name}(x)" if name in PUBLIC else "use it before or after the fused function"
+        )
         raise AttributeError(f"an array in a fused function has no attribute {name!r}; {advice}")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
@@ -211,7 +274,9 @@ class Traced:
 
     def __array_function__(self, function: Any, *_: Any) -> NoReturn:
         name = function.__name__
-        advice = f"write opplugin.{name}" if name in PUBLIC else "use opplugin's operators, or call it outside"
+        advice = (
+            f"write opplugin.{name}" if name in PUBLIC else "use opplugin's operators, or call it outside"
+        )
         raise TypeError(f"numpy.{name} cannot take an array in a fused function; {advice}")
 
     __bool__ = _refusal(
@@ -222,10 +287,6 @@ class Traced:
     __float__ = __int__ = __complex__ = __index__ = __array__ = _refusal(
         "an array in a fused function has no values until the function returns; "
         "use opplugin's operators on it (opplugin.exp, not math.exp), or return it and convert it outside"
-    )
-    __getitem__ = __iter__ = _refusal(
-        "an array in a fused function cannot be indexed; slice it before the call, "
-        "or use keepdim=True, opplugin.where or opplugin.index_select"
     )
     __setitem__ = _refusal(_IN_PLACE)
 

@@ -39,7 +39,20 @@ class _Numbers(np.ndarray[Any, Any]):
     """An array on which `x += 1` makes a new value, as it does on a number."""
 
 
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"):
+for _name in (
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+):
     setattr(_Numbers, f"__i{_name}__", getattr(np.ndarray, f"__{_name}__"))
 
 
@@ -70,7 +83,10 @@ def _computed_in(array: Array) -> Any:
 
 def _read(operands: tuple[Array, ...]) -> list[Array]:
     """In the dtype that arithmetic runs in, and safe from an author's in-place arithmetic."""
-    return [np.broadcast_to(operand.astype(_computed_in(operand), copy=False), operand.shape) for operand in operands]
+    return [
+        np.broadcast_to(operand.astype(_computed_in(operand), copy=False), operand.shape)
+        for operand in operands
+    ]
 
 
 @legacy("custom_pointwise")
@@ -95,7 +111,9 @@ def _folded(definition: Definition, rows: Array) -> Array:
     assert definition.combine is not None
     dtype, count = dtypes.from_numpy(rows.dtype), len(rows)
     combine = functools.partial(_on_arrays(definition.combine), rows.dtype)
-    identity = definition.identity if dtype.is_inexact else min(max(definition.identity, dtype.min), dtype.max)
+    identity = (
+        definition.identity if dtype.is_inexact else min(max(definition.identity, dtype.min), dtype.max)
+    )
     total = np.full(rows.shape[1:], identity, rows.dtype)
     while len(rows):
         half = len(rows) // 2

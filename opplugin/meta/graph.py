@@ -52,6 +52,10 @@ class Uncomputed(Scalar):
         return 1
 
 
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    return results if type(results) is tuple else (results,)
+
+
 class Inferred(NamedTuple):
     operation: Operation
     api: str
@@ -69,7 +73,9 @@ def infer_operation(operation: Operation, tensors: dict[int, Tensor]) -> Inferre
     for number, result in enumerate(call.results, operation.results.start):
         result.scalar = None if result.shape else Uncomputed(result.dtype)
         tensors[number] = result
-    return Inferred(operation, schema.api if isinstance(schema.api, str) else schema.api.pick(*arguments), call)
+    return Inferred(
+        operation, schema.api if isinstance(schema.api, str) else schema.api.pick(*arguments), call
+    )
 
 
 class Graph(NamedTuple):
@@ -98,7 +104,7 @@ class Graph(NamedTuple):
         last_reader = {number: operation for operation in self.operations for number in operation.reads()}
         for operation in self.operations:
             results = operation.operator.call(None, *operation.filled(values.__getitem__))
-            values.update(enumerate(results if type(results) is tuple else (results,), operation.results.start))
+            values.update(enumerate(as_tuple(results), operation.results.start))
             for number in set(operation.reads()).difference(self.outputs):
                 if last_reader[number] is operation:
                     del values[number]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-from opplugin import loading
+from opplugin import loading, plugins
 from opplugin.ops.declare import PUBLIC
 from opplugin.registry import unknown
 
@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
 
 def operators() -> list[str]:
-    """The names of all operators, in-place forms included."""
+    """The names of all operators, in-place forms and those of other packages included."""
+    plugins.load()
     return sorted(PUBLIC)
 
 
 def operator_name(spelling: str) -> str:
     """An operator's name as typed, in its one spelling."""
+    plugins.load()
     for name in (spelling, spelling.strip().lower()):
         if name in PUBLIC:
             return name

@@ -17,6 +17,10 @@ class Fingerprints:
     def of(self, value: Any) -> str:
         return hashlib.blake2b(self._describe(value, ()).encode(), digest_size=20).hexdigest()
 
+    def functions(self) -> list[FunctionType]:
+        """All that the digests so far depend on."""
+        return list(self._known)
+
     def _describe(self, value: Any, names: tuple[str, ...]) -> str:
         """`names` are those that the code at hand mentions: all that it can read from a module or object."""
         value = getattr(value, "__dict__", {}).get("py_func", value)  # a function under @numba.njit

@@ -24,7 +24,7 @@ Record = TypeVar("Record", bound=tuple[Any, ...])
 
 
 POWER = "__power_for__"
-"""A global that chooses what `**` calls in a function, from the exponent if it is a constant, else None."""
+"""The global that marks an author's function. It chooses what `**` calls, given any constant exponent."""
 
 
 def primitive(function: Function) -> Function:

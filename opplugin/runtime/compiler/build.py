@@ -11,6 +11,7 @@ from numba.core.compiler_machinery import PassManager, register_pass
 from numba.core.registry import cpu_target
 
 from opplugin.errors import CompileError
+from opplugin.runtime import lang
 from opplugin.runtime.compiler import loops
 from opplugin.runtime.compiler.calls import Build, Code, ConstantType
 from opplugin.runtime.compiler.dialect import Dialect
@@ -131,6 +132,8 @@ def optimised_module(function: Callable[..., Any], name: str, target: Target, ve
             module = _with_c_entry(function, name)
         except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:
             raise CompileError(str(error)) from None
+        if any(lang.POWER in each.__globals__ for each in Build.fingerprints.functions()):
+            module = loops.without_forced_widths(module)
     machine = target.machine()
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     for symbol in (*module.functions, *module.global_variables):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import llvmlite.binding as llvm
 from llvmlite import ir
 from numba.core import types
 from numba.core.typing import signature
@@ -11,7 +12,7 @@ from opplugin.runtime.compiler.calls import Code, implements
 from opplugin.runtime.compiler.kernel_types import NumbaType
 from opplugin.runtime.compiler.memory import constant
 
-_INTERLEAVE = "llvm.loop.interleave.count"
+_INTERLEAVE, _WIDTH = "llvm.loop.interleave.count", "llvm.loop.vectorize.width"
 
 
 def _hinted_range(count: NumbaType, hints: dict[str, int]) -> Any:
@@ -30,7 +31,13 @@ def _simd(count: NumbaType, interleave: NumbaType = None) -> Any:
 
 @implements(lang.lanes)
 def _lanes(width: NumbaType) -> Any:
-    return _hinted_range(width, {"llvm.loop.vectorize.width": constant(width), _INTERLEAVE: 1})
+    return _hinted_range(width, {_WIDTH: constant(width), _INTERLEAVE: 1})
+
+
+def without_forced_widths(module: Any) -> Any:
+    """For an author's formula, which may not vectorise: LLVM reports a width that it cannot meet on stderr."""
+    text = str(module)
+    return llvm.parse_assembly(text.replace(_WIDTH, "opplugin.width")) if _WIDTH in text else module
 
 
 class _DistinctNode(ir.values.MDValue):
