@@ -167,6 +167,6 @@ def report(only: Sequence[str], peers: Sequence[str], sizes: Sequence[str]) -> I
         ["Chain", *sizes, "Launches", "First call, s", "Bytes beyond the results at 1M"], summary
     )
     every = [ratio for size in sizes for ratio in ratios[size]]
-    yield f"Geometric mean **{geometric_mean(every):.2f}x** over {len(every)} cells; the worst is {min(every):.2f}x."
+    yield tables.overall(every)
     yield "Microseconds for a call:"
     yield tables.table(["Chain", "Elements", OURS, *peers], details)

@@ -57,6 +57,9 @@ def details(timings: Iterable[Timing]) -> str:
 
 
 def summary(timings: Sequence[Timing], peer: str | None = None) -> str:
-    ratios = [value for timing in timings if (value := timing.ratio(peer)) == value]
+    return overall([value for timing in timings if (value := timing.ratio(peer)) == value])
+
+
+def overall(ratios: Sequence[float]) -> str:
     mean = geometric_mean(ratios)
     return f"Geometric mean **{mean:.2f}x** over {len(ratios)} cells; the worst is {min(ratios):.2f}x."

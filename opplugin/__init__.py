@@ -36,11 +36,11 @@ _ON_FIRST_USE = {
 if _typing.TYPE_CHECKING:
     from opplugin import aclnn as aclnn
     from opplugin import legacy as legacy
+    from opplugin.custom.define import define_op as define_op
+    from opplugin.fusion.function import fuse as fuse
     from opplugin.matrix.cells import compatibility_matrix as compatibility_matrix
     from opplugin.router.profiler import Profile as Profile
     from opplugin.router.route import Route as Route
-    from opplugin.custom.define import define_op as define_op
-    from opplugin.fusion.function import fuse as fuse
 else:
 
     def __getattr__(name: str) -> object:

@@ -5,8 +5,8 @@ import contextvars
 import functools
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
 import weakref
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, Unpack
 

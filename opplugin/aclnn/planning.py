@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from opplugin import chips, errors
+from opplugin.aclnn.apis import planner_for
 from opplugin.aclnn.executor import Executor
 from opplugin.chips.placement import Launch, Placement
-from opplugin.aclnn.apis import planner_for
 from opplugin.dtypes import EXTENDED, UINT8
 from opplugin.errors import UnsupportedError
 from opplugin.meta.schema import Described, Schema

@@ -37,7 +37,7 @@ class Proof:
         if type(value) is tuple:
             return all(map(self._is_constant, value))
         if type(value) is FunctionType:
-            return PUBLIC.get(value.__name__) is value and not _wrapped(value) or self._is_pure(value)
+            return (PUBLIC.get(value.__name__) is value and not _wrapped(value)) or self._is_pure(value)
         return (
             type(value) in CONSTANT_TYPES
             or isinstance(value, np.number | np.bool_ | np.dtype)

@@ -163,7 +163,7 @@ class Trace:
         return isinstance(array, np.ndarray) and not array.flags.writeable
 
     def _steadied(self, array: Any) -> Any:
-        """An array from outside the arguments. It is read after the function returns, so it must not change."""
+        """An array from outside the arguments is read after the function returns, so it must not change."""
         if self._is_steady(array):
             return array
         if type(array) is np.ndarray and array.flags.owndata:  # others cannot always be unlocked

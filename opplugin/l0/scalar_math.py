@@ -46,6 +46,7 @@ def _keeping_constants(formula: Formula) -> Formula:
     return macro(lambda call, x: call(weak_like, call(formula, x), x))
 
 
+_ELEMENTARY = "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh erf erfc"
 _log = _keeping_constants(_unary(vmath.log, np.log))
 _real_power = _binary(vmath.pow)
 
@@ -105,7 +106,7 @@ VECTORISED: dict[Any, Any] = {
     math.pow: _real_power,
     np.logaddexp: _binary(vmath.logaddexp),
 }
-for _name in "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh erf erfc".split():
+for _name in _ELEMENTARY.split():
     _formula = _keeping_constants(_unary(getattr(vmath, _name), getattr(np, _name, None)))
     VECTORISED.update({getattr(module, _name): _formula for module in (math, np) if hasattr(module, _name)})
 for _name, _formula in (("atan2", vmath.atan2), ("hypot", vmath.hypot), ("copysign", lang.copysign)):

@@ -38,7 +38,7 @@ class Definition:
         return call
 
     def infer_reduction(self, *arguments: Any) -> Call:
-        """The tiers get the definition, the shape that the operands broadcast to, the dims, and the operands."""
+        """The tiers get the definition, the operands' broadcast shape, the dims, and the operands."""
         *operands, dim, keepdim = arguments
         call = self.infer_pointwise(*operands)
         (terms,) = call.results

@@ -2,7 +2,7 @@
 
 import enum
 import hashlib
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,8 @@ class Fingerprints:
             return repr(value.value)
         if isinstance(value, ModuleType | type):
             return self._namespace(value, names)
+        if isinstance(value, BuiltinFunctionType):
+            return f"{value.__module__}.{value.__qualname__}"
         # The repr of a callable holds its address, which differs in each process.
         return f"{type(value).__name__} {getattr(value, '__qualname__', value)!r}"
 

@@ -87,7 +87,7 @@ def cast(x: Value, like: Value) -> Value:
 
 @primitive
 def weak_like(x: Value, *arguments: Value) -> Value:
-    """`x`, as a constant that takes the type of the float that it meets, if all the arguments are constants."""
+    """`x`, as a constant that takes the type of the float that it meets, if the arguments are constants."""
 
 
 @primitive

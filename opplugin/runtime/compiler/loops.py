@@ -35,7 +35,7 @@ def _lanes(width: NumbaType) -> Any:
 
 
 def without_forced_widths(module: Any) -> Any:
-    """For an author's formula, which may not vectorise: LLVM reports a width that it cannot meet on stderr."""
+    """An author's formula may not vectorise, and LLVM reports a width that it cannot meet on stderr."""
     text = str(module)
     return llvm.parse_assembly(text.replace(_WIDTH, "opplugin.width")) if _WIDTH in text else module
 
