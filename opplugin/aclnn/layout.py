@@ -6,8 +6,9 @@ from opplugin.aclnn.apis import api
 from opplugin.aclnn.executor import Executor
 from opplugin.dtypes import INT8
 from opplugin.l0 import layout as l0
-from opplugin.l0.drivers.copying import as_bits, copy_steps, join_steps, triangle_steps
+from opplugin.l0.drivers.copying import as_bits, copy_steps, join_steps
 from opplugin.l0.drivers.pointwise import store_steps
+from opplugin.l0.drivers.triangle import triangle_steps
 from opplugin.l0.expression import Expression, Flattened, position
 from opplugin.l0.op_types import Elementwise
 from opplugin.meta.tensor import Tensor, empty, replaced

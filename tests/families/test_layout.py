@@ -56,6 +56,13 @@ def test_cat_of_every_width():
     assert_same(opplugin.cat(parts, 1), np.concatenate(parts, 1))
 
 
+@pytest.mark.parametrize("count", [2, 3, 4, 5])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint64])
+def test_stack_along_the_last_axis(count, dtype):
+    parts = list(noise((count, 20011), dtype))
+    assert_same(opplugin.stack(parts, -1), np.stack(parts, -1))
+
+
 @pytest.mark.parametrize("count", [381, 382, 383, 511, 512, 3000])
 def test_many_arrays(count):
     parts = list(noise((count, 2, 6)))

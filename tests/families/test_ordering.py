@@ -49,7 +49,7 @@ DATA = {
 
 
 @pytest.mark.parametrize("data", DATA)
-@pytest.mark.parametrize("shape", [(1000, 3), (70, 16), (70, 17), (35, 1050), (2, 20001)])
+@pytest.mark.parametrize("shape", [(1000, 3), (70, 32), (70, 33), (35, 1050), (2, 20001)])
 def test_agrees_with_a_stable_sort(data, shape):
     x = DATA[data](np.random.default_rng(0), shape)
     ks = 1, min(10, shape[1] - 1), shape[1] // 5

@@ -1,23 +1,37 @@
-"""Copies that move bits: of one view, of many parts side by side, and of a matrix's triangle."""
+"""Copies that move bits: of one view, and of many parts side by side."""
 
 import functools
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from opplugin.dtypes import UNSIGNED_OF_SIZE
-from opplugin.l0.drivers import pointwise, tiling
+from opplugin.dtypes import INT64, UNSIGNED_OF_SIZE, DType
+from opplugin.l0.drivers import pointwise, staging, tiling
+from opplugin.l0.drivers.tiling import FRAME_ROOM
 from opplugin.l0.expression import Flattened
 from opplugin.meta.tensor import Shape, Tensor
 from opplugin.runtime import kernels
-from opplugin.runtime.lang import call_symbol, copy_bytes, quotient, record, words_at
+from opplugin.runtime.lang import (
+    Call,
+    Pointer,
+    call_address,
+    copy_bytes,
+    each,
+    pointer,
+    quotient,
+    record,
+    repeat,
+    simd,
+    stack,
+    words_at,
+)
 from opplugin.runtime.program import MAX_STEP_OPERANDS, Step
 
-_TASK_BYTES = 128 << 10
+TASK_BYTES = 128 << 10
 _INTERLEAVED_BYTES = 16 << 10
 """Narrow parts take turns to fill a block of the output, which must stay in L1 meanwhile."""
 _NARROW_BYTES = 128
-_BYTES_PER_ADDITION = 8
+_MAX_WOVEN = 4
+BYTES_PER_ADDITION = 8
 
 
 def as_bits(tensor: Tensor) -> Tensor:
@@ -31,9 +45,58 @@ def _needs_no_conversion(out: Tensor, input: Tensor) -> bool:
 
 
 def copy_steps(out: Tensor, input: Tensor) -> list[Step]:
+    if 0 in out.shape:
+        return []
     if _needs_no_conversion(out, input):
         out, input = as_bits(out), as_bits(input)
+        if (step := _direct_copy(out, input)) is not None:
+            return [step]
     return pointwise.store_steps(Flattened((input,)), (out,), True)
+
+
+def _direct_copy(out: Tensor, input: Tensor) -> Step | None:
+    """Into contiguous rows, a staging copier can write the result itself, which saves a second pass."""
+    operands, itemsize = (input, out), out.stored.itemsize
+    axes = tiling.merged_axes([axis for axis in tiling.axes_of(out.shape, operands) if axis[0] > 1], 1)
+    tiles = tiling.Tiling(operands, 1, *tiling.pick_plane(axes, operands))
+    (_, (row_stride, _)), (width, (stride, out_stride)) = tiles.row_axis, tiles.column_axis
+    if out_stride != itemsize:
+        return None
+    is_rows = stride == itemsize
+    if is_rows:
+        tiles.staged = []
+    tiles.cut(TASK_BYTES // itemsize)
+    tiles.staged = []
+    tiles.turn_columns()
+    tiles.turn_rows()
+    tiles.turn_axes(axes)
+    copier = (
+        kernels.kernel(_copying_rows, itemsize, vectorise=False)
+        if is_rows
+        else staging.copier(itemsize, row_stride, stride, tiles.rows, tiles.columns, False)
+    )
+    per_task = max(TASK_BYTES // (tiles.rows * tiles.columns * itemsize), 1)
+    work = out.size * itemsize // BYTES_PER_ADDITION if is_rows and width >= tiling.SHORT else out.size
+    parameters = [tiles.tiles, per_task, *tiles.words((0, copier, 0))]
+    return Step(kernels.routine(_copy_tiles), operands, parameters, -(-tiles.tiles // per_task), work)
+
+
+def _copy_tiles(parameters: int, addresses: int, task: int) -> None:
+    """The parameters are the tiles in all and in one task, then a `Walk` whose body is a `staging.Copy`."""
+    count, per_task, words = words_at(parameters)[0], words_at(parameters)[1], words_at(parameters) + 2
+    frame, copier = stack(INT64, FRAME_ROOM), record(tiling.Walk, words).body
+    for tile in range(task * per_task, min(count, (task + 1) * per_task)):
+        rows, columns = tiling.enter_tile(words, words_at(addresses), tile, frame, frame)
+        call_address(copier, frame[3], frame[4], frame[5], frame[0], frame[1], frame[2], rows, columns)
+
+
+def _copying_rows(itemsize: int) -> staging.Copy:
+    def copy(
+        to: int, to_row: int, _to_column: int, start: int, row: int, _column: int, rows: int, columns: int
+    ) -> None:
+        _move_rows(to, to_row, start, row, rows, columns * itemsize)
+
+    return copy
 
 
 class _Join(NamedTuple):
@@ -56,50 +119,44 @@ class _Part(NamedTuple):
     row_stride: int
 
 
+_Block = tuple[int, int, int, int, int, int]
+"""The arguments of `_move_rows`."""
 _JOIN, _PART = len(_Join._fields), len(_Part._fields)
 
 
-def _move_both_ends(size: int, to: int, to_row: int, start: int, row: int, rows: int, width: int) -> None:
+def _move_whole(to: int, start: int, size: int, _width: int) -> None:
+    copy_bytes(to, start, size)
+
+
+def _move_both_ends(to: int, start: int, size: int, width: int) -> None:
     """Two moves of a constant `size` cover any width up to twice that, with no call and no inner loop."""
-    for _ in range(rows):
-        copy_bytes(to, start, size)
-        copy_bytes(to + width - size, start + width - size, size)
-        to, start = to + to_row, start + row
+    copy_bytes(to, start, size)
+    copy_bytes(to + width - size, start + width - size, size)
 
 
-def _move_whole(size: int, to: int, to_row: int, start: int, row: int, rows: int) -> None:
+def _move_each(move: Call, size: int, block: _Block) -> None:
+    to, to_row, start, row, rows, width = block
     for _ in range(rows >> 1):
-        copy_bytes(to, start, size)
-        copy_bytes(to + to_row, start + row, size)
+        move(to, start, size, width)
+        move(to + to_row, start + row, size, width)
         to, start = to + 2 * to_row, start + 2 * row
     if rows & 1:
-        copy_bytes(to, start, size)
+        move(to, start, size, width)
 
 
-def _move_narrow(size: int, to: int, to_row: int, start: int, row: int, rows: int, width: int) -> None:
-    if width == size:
-        _move_whole(size, to, to_row, start, row, rows)
-    else:
-        _move_both_ends(size, to, to_row, start, row, rows, width)
+def _move_if_of_size(size: int, block: _Block) -> None:
+    if block[-1] == size:
+        _move_each(_move_whole, size, block)
+    elif size < block[-1] < 2 * size:
+        _move_each(_move_both_ends, size, block)
 
 
 def _move_rows(to: int, to_row: int, start: int, row: int, rows: int, width: int) -> None:
+    block = to, to_row, start, row, rows, width
     if width >= _NARROW_BYTES:
-        _move_whole(width, to, to_row, start, row, rows)
-    elif width >= 64:
-        _move_narrow(64, to, to_row, start, row, rows, width)
-    elif width >= 32:
-        _move_narrow(32, to, to_row, start, row, rows, width)
-    elif width >= 16:
-        _move_narrow(16, to, to_row, start, row, rows, width)
-    elif width >= 8:
-        _move_narrow(8, to, to_row, start, row, rows, width)
-    elif width >= 4:
-        _move_narrow(4, to, to_row, start, row, rows, width)
-    elif width >= 2:
-        _move_narrow(2, to, to_row, start, row, rows, width)
-    elif width == 1:
-        _move_whole(1, to, to_row, start, row, rows)
+        _move_each(_move_whole, width, block)
+    else:
+        repeat(_move_if_of_size, (1, 2, 4, 8, 16, 32, 64), block)
 
 
 def _join_block(parameters: int, addresses: int, task: int) -> None:
@@ -119,6 +176,27 @@ def _join_block(parameters: int, addresses: int, task: int) -> None:
                 min(join.task_rows, join.rows - top),
                 high - low,
             )
+
+
+def _weave_one(part: int, out: Pointer, places: tuple[Pointer, ...], row: int) -> None:
+    out[row * len(places) + part] = places[part][row]
+
+
+def _part_start(part: int, addresses: int, dtype: DType) -> Pointer:
+    return pointer(words_at(addresses)[part + 1], dtype)
+
+
+def _weaving(dtype: DType, count: int) -> Callable[[int, int, int], None]:
+    """`_join_block` for contiguous parts of one word a row, which vector shuffles interleave."""
+    parts = tuple(range(count))
+
+    def weave(parameters: int, addresses: int, task: int) -> None:
+        join, starts = record(_Join, words_at(parameters)), each(_part_start, parts, addresses, dtype)
+        out, top = pointer(words_at(addresses)[0] + join.first_byte, dtype), task * join.task_rows
+        for row in simd(min(join.task_rows, join.rows - top)):
+            repeat(_weave_one, parts, out, starts, top + row)
+
+    return weave
 
 
 def _row_stride(out: Tensor, dim: int, strides: Shape) -> int | None:
@@ -167,64 +245,24 @@ def join_steps(out: Tensor, dim: int, parts: Sequence[Tensor]) -> list[Step]:
 
 
 def _join_step(operands: list[Tensor], table: list[tuple[int, int, int]], rows: int, row_stride: int) -> Step:
-    first_byte = table[0][0]
+    first_byte, part_width = table[0][:2]
     width = table[-1][0] + table[-1][1] - first_byte
     is_narrow = width < _NARROW_BYTES * len(table)
-    task_rows = max(_INTERLEAVED_BYTES // width, 16) if is_narrow else max(_TASK_BYTES // width, 1)
-    tasks_per_row = -(-width // _TASK_BYTES)
-    join = _Join(len(table), rows, row_stride, first_byte, task_rows, _TASK_BYTES, tasks_per_row)
+    task_rows = max(_INTERLEAVED_BYTES // width, 16) if is_narrow else max(TASK_BYTES // width, 1)
+    tasks_per_row = -(-width // TASK_BYTES)
+    join = _Join(len(table), rows, row_stride, first_byte, task_rows, TASK_BYTES, tasks_per_row)
+    is_woven = (
+        2 <= len(table) <= _MAX_WOVEN
+        and part_width in UNSIGNED_OF_SIZE
+        and row_stride == width == len(table) * part_width
+        and all(part[1:] == (part_width, part_width) for part in table)
+    )
     return Step(
-        kernels.routine(_join_block),
+        kernels.kernel(_weaving, UNSIGNED_OF_SIZE[part_width], len(table))
+        if is_woven
+        else kernels.routine(_join_block),
         operands,
         [*join, *[word for part in table for word in part]],
         -(-rows // task_rows) * tasks_per_row,
-        rows * (width // _BYTES_PER_ADDITION + len(table)),
+        rows * (width // BYTES_PER_ADDITION + len(table)),
     )
-
-
-class _Triangle(NamedTuple):
-    """In row 0, the first `edge` elements are on one side of the diagonal; in each later row, one more."""
-
-    keeps_start: int
-    edge: int
-    itemsize: int
-    columns: int
-    rows: int
-    all_rows: int
-    task_rows: int
-    out_row: int
-    row: int
-    out_matrix: int
-    matrix: int
-
-
-def _triangle_rows(parameters: int, addresses: int, task: int) -> None:
-    plan, places = record(_Triangle, words_at(parameters)), words_at(addresses)
-    width = plan.columns * plan.itemsize
-    for number in range(task * plan.task_rows, min(plan.all_rows, (task + 1) * plan.task_rows)):
-        matrix = quotient(number, plan.rows)
-        row = number - matrix * plan.rows
-        to = places[0] + matrix * plan.out_matrix + row * plan.out_row
-        start = places[1] + matrix * plan.matrix + row * plan.row
-        edge = min(max(plan.edge + row, 0), plan.columns) * plan.itemsize
-        kept_at, kept, zeros_at = (0, edge, edge) if plan.keeps_start else (edge, width - edge, 0)
-        if to != start:
-            copy_bytes(to + kept_at, start + kept_at, kept)
-        call_symbol("memset", to + zeros_at, 0, width - kept)
-
-
-def triangle_steps(out: Tensor, input: Tensor, diagonal: int, lower: bool) -> list[Step] | None:
-    """For long dense rows, else None. It reads only what is kept, and in place writes only the rest."""
-    itemsize, axes = out.stored.itemsize, tiling.axes_of(out.shape, (out, input))
-    (rows, row_strides), (columns, column_strides) = axes[-2:]
-    if column_strides != (itemsize, itemsize):
-        (columns, column_strides), (rows, row_strides) = axes[-2:]
-        diagonal, lower = -diagonal, not lower
-    batch = tiling.merged_axes([axis for axis in axes[:-2] if axis[0] > 1], 0) or [(1, (0, 0))]
-    if column_strides != (itemsize, itemsize) or columns * itemsize < _NARROW_BYTES or len(batch) > 1:
-        return None
-    all_rows, task_rows = math.prod(out.shape) // columns, max(_TASK_BYTES // (columns * itemsize), 1)
-    shape = itemsize, columns, rows, all_rows, task_rows
-    plan = _Triangle._make((lower, diagonal + lower, *shape, *row_strides, *batch[0][1]))
-    work = out.size * itemsize // _BYTES_PER_ADDITION
-    return [Step(kernels.routine(_triangle_rows), (out, input), plan, -(-all_rows // task_rows), work)]

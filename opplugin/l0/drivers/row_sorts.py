@@ -7,8 +7,9 @@ its index in one word, which turns a stable argsort into a plain sort that NumPy
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from opplugin.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
+from opplugin.dtypes import FLOAT64, INT64, UINT32, UINT64, UNSIGNED_OF_SIZE, DType
 from opplugin.l0.drivers.evaluation import FRAME_WORDS, row_start
+from opplugin.runtime import kernels
 from opplugin.runtime.lang import (
     Pointer,
     Value,
@@ -20,20 +21,20 @@ from opplugin.runtime.lang import (
     pointer,
     record,
     select,
-    shifted,
     simd,
     stack,
     to_bits,
     words_at,
 )
 
-MAX_RANKED = 16
+MAX_RANKED = 32
 BLOCK_ROWS = 64
 _BLOCK = MAX_RANKED * BLOCK_ROWS
 _INDICES, _VALUES = FRAME_WORDS, 2 * FRAME_WORDS
 _FEW_CLASHES = 11
 """Up to this many index bits may displace as many of a key's, since few keys then become equal."""
 
+Key = Callable[[Value, "Order"], Value]
 Body = Callable[[int, int, int, int], None]
 """`body(order, frame, rows, scratch)`. The frame has the input, the indices and perhaps the values."""
 
@@ -46,6 +47,8 @@ class Order(NamedTuple):
     infinity: int
     toggled: int
     """Bits to invert in each key: the sign of a signed integer, and all of them to descend."""
+    helper: int
+    """The kernel that the body leaves the comparing to."""
     sort_32: int
     sort_64: int
     tiles: int
@@ -71,42 +74,62 @@ def _key_dtype(dtype: DType) -> DType:
     return UINT64 if dtype.itemsize == 8 else UINT32
 
 
-def ranking(bits: DType, is_float: bool) -> Body:
-    """For rows of at most `MAX_RANKED` elements, with any strides."""
-    key_of, wide = _float_key if is_float else _integer_key, _key_dtype(bits)
+def kernels_for(dtype: DType, length: int) -> tuple[int, int]:
+    """The `Body` for rows of this length, and its `Order.helper`."""
+    bits, key_of = UNSIGNED_OF_SIZE[dtype.itemsize], _float_key if dtype.is_float else _integer_key
+    if length <= MAX_RANKED:
+        # Vectorised, the body would use gathers and scatters, which are slower than plain moves.
+        return kernels.kernel(_placing, bits, vectorise=False), kernels.kernel(_ranking, bits, key_of)
+    return kernels.kernel(_sorting, bits, key_of), kernels.kernel(_ordering, _key_dtype(bits))
+
+
+def _placing(bits: DType) -> Body:
+    """For short rows with any strides. In its blocks, a line holds one column of `BLOCK_ROWS` rows."""
 
     def body(order_address: int, frame_address: int, rows: int, _scratch: int) -> None:
         order, frame = record(Order, words_at(order_address)), words_at(frame_address)
-        elements, keys, ranks = stack(bits, _BLOCK), stack(wide, _BLOCK), stack(UINT32, _BLOCK)
-        padded = (rows + 15) & -16
-        for column in range(order.length):
-            first, line = pointer(frame[0] + column * frame[2], bits), elements + column * BLOCK_ROWS
-            for row in range(padded):
-                line[row] = shifted(first, min(row, rows - 1) * frame[1])[0]
-            for row in range(0, padded, 16):
-                for lane in lanes(16):
-                    keys[column * BLOCK_ROWS + row + lane] = key_of(line[row + lane], order)
-        for row in range(0, padded, 16):
-            _rank(keys + row, ranks + row, order.length)
-        places = stack(UINT32, _BLOCK)
+        elements, ranks, unwanted = stack(bits, _BLOCK), stack(UINT32, _BLOCK), address(stack(INT64, 1))
+        input, indices = _placed(frame), _placed(frame + _INDICES)
+        values = _placed(frame + _VALUES) if order.has_values else (unwanted, 0, 0)
         for column in range(order.length):
             for row in range(rows):
-                places[cast(ranks[column * BLOCK_ROWS + row], INT64) * BLOCK_ROWS + row] = column
-        for rank in range(order.kept):
-            sources = places + rank * BLOCK_ROWS
-            target, step = _column(frame + _INDICES, rank, INT64)
+                elements[column * BLOCK_ROWS + row] = pointer(_at(input, row, column), bits)[0]
+        call_address(order.helper, order_address, address(elements), address(ranks), rows)
+        for column in range(order.length):
             for row in range(rows):
-                shifted(target, row * step)[0] = sources[row]
-            if order.has_values:
-                values, step = _column(frame + _VALUES, rank, bits)
-                for row in range(rows):
-                    shifted(values, row * step)[0] = elements[cast(sources[row], INT64) * BLOCK_ROWS + row]
+                rank = cast(ranks[column * BLOCK_ROWS + row], INT64)
+                index_at, value_at = _at(indices, row, rank), _at(values, row, rank)
+                if order.kept < order.length:  # a mask, as a branch on the rank would be unpredictable
+                    wanted = (rank - order.kept) >> 63
+                    index_at = unwanted + ((index_at - unwanted) & wanted)
+                    value_at = unwanted + ((value_at - unwanted) & wanted)
+                words_at(index_at)[0] = column
+                pointer(value_at, bits)[0] = elements[column * BLOCK_ROWS + row]
 
     return body
 
 
-def _column(words: Pointer, column: int, dtype: DType) -> tuple[Pointer, int]:
-    return pointer(words[0] + column * words[2], dtype), words[1]
+def _placed(words: Pointer) -> tuple[int, int, int]:
+    """An operand's address, row stride and column stride, from its words in a frame."""
+    return words[0], words[1], words[2]
+
+
+def _at(operand: tuple[int, int, int], row: int, column: int) -> int:
+    return operand[0] + row * operand[1] + column * operand[2]
+
+
+def _ranking(bits: DType, key_of: Key) -> Callable[[int, int, int, int], None]:
+    wide = _key_dtype(bits)
+
+    def rank_block(order_address: int, elements: int, ranks: int, rows: int) -> None:
+        order, keys = record(Order, words_at(order_address)), stack(wide, _BLOCK)
+        for row in range(0, rows, 16):
+            for line in range(row, order.length * BLOCK_ROWS, BLOCK_ROWS):
+                for lane in lanes(16):
+                    keys[line + lane] = key_of(pointer(elements, bits)[line + lane], order)
+            _rank(keys + row, pointer(ranks, UINT32) + row, order.length)
+
+    return rank_block
 
 
 def _rank(keys: Pointer, ranks: Pointer, length: int) -> None:
@@ -132,9 +155,9 @@ def scratch_bytes(length: int, dtype: DType) -> int:
     return in_lines(8 * length) + in_lines(4 * length) + in_lines(_key_dtype(dtype).itemsize * length)
 
 
-def sorting(bits: DType, is_float: bool) -> Body:
+def _sorting(bits: DType, key_of: Key) -> Body:
     """For contiguous rows."""
-    key_of, wide = _float_key if is_float else _integer_key, _key_dtype(bits)
+    wide = _key_dtype(bits)
     is_wide = wide is UINT64
 
     def body(order_address: int, frame_address: int, rows: int, scratch: int) -> None:
@@ -149,7 +172,7 @@ def sorting(bits: DType, is_float: bool) -> Body:
             if order.groups:
                 sort = order.sort_64 if is_wide else order.sort_32
                 count = _keep_candidates(keys, positions, order, pointer(scratch, wide), sort)
-            _order_keys(keys, count, indices, order, scratch)
+            call_address(order.helper, order_address, address(keys), count, address(indices), scratch)
             if order.groups:
                 for rank in range(order.kept):
                     indices[rank] = positions[indices[rank]]
@@ -202,18 +225,22 @@ def _bit_length(x: Value) -> int:
     return (to_bits(cast(x | 1, FLOAT64)) >> 52) - 1022
 
 
-def _order_keys(keys: Pointer, count: int, indices: Pointer, order: Order, scratch: int) -> None:
-    """Write the indices of the first `kept` keys. Narrow words sort twice as fast, so use them if they do."""
-    low = high = keys[0]
-    for column in simd(count):
-        low, high = min(low, keys[column]), max(high, keys[column])
-    index_bits = _bit_length(count - 1)
-    needed = _bit_length(high - low) + index_bits
-    job = keys, low, count, index_bits, indices, order.kept
-    if needed <= 32 + (index_bits if index_bits <= _FEW_CLASHES else 0):
-        _sort_packed(pointer(scratch, UINT32), order.sort_32, max(needed - 32, 0), job)
-    else:
-        _sort_packed(pointer(scratch, UINT64), order.sort_64, max(needed - 64, 0), job)
+def _ordering(wide: DType) -> Callable[[int, int, int, int, int], None]:
+    def order_keys(order_address: int, key_address: int, count: int, indices: int, scratch: int) -> None:
+        """Write the first `kept` keys' indices. 32-bit words sort twice as fast, so use them if they do."""
+        order, keys = record(Order, words_at(order_address)), pointer(key_address, wide)
+        low = high = keys[0]
+        for column in simd(count):
+            low, high = min(low, keys[column]), max(high, keys[column])
+        index_bits = _bit_length(count - 1)
+        needed = _bit_length(high - low) + index_bits
+        job = keys, low, count, index_bits, words_at(indices), order.kept
+        if needed <= 32 + (index_bits if index_bits <= _FEW_CLASHES else 0):
+            _sort_packed(pointer(scratch, UINT32), order.sort_32, max(needed - 32, 0), job)
+        else:
+            _sort_packed(pointer(scratch, UINT64), order.sort_64, max(needed - 64, 0), job)
+
+    return order_keys
 
 
 def _sort_packed(words: Pointer, sort: int, dropped: int, job: tuple[Any, ...]) -> None:

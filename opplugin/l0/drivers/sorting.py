@@ -12,7 +12,6 @@ from opplugin.dtypes import (
     UINT8,
     UINT32,
     UINT64,
-    UNSIGNED_OF_SIZE,
 )
 from opplugin.errors import UnsupportedError
 from opplugin.l0.drivers import row_sorts, tiling
@@ -62,9 +61,8 @@ def _tiles(operands: Sequence[Tensor], dim: int) -> Tiling:
     columns = axes.pop(dim)
     axes = tiling.merged_axes([axis for axis in axes if axis[0] > 1], 0)
     is_short = length <= MAX_RANKED
-    if is_short and axes and axes[0][0] < tiling.SHORT:
-        axes.sort(key=lambda axis: -axis[0])
-    tiles = Tiling(operands, 1, axes.pop(0) if axes else None, columns, False)
+    rows = None if not axes else tiling.take_long(axes) if is_short else axes.pop(0)
+    tiles = Tiling(operands, 1, rows, columns, False)
     strided = [index for index, each in enumerate(operands) if each.strides[dim] != each.stored.itemsize]
     tiles.staged = [] if is_short else strided
     height = BLOCK_ROWS if is_short else _STAGED_ROWS if strided and length <= 1 << 16 else 1
@@ -93,6 +91,7 @@ def sort_steps(
     )
     task_tiles = -(-tiles.tiles // min(_MAX_TASKS, max(_ROOM_BYTES // (room or 1), _FEW_TASKS)))
     tasks = -(-tiles.tiles // task_tiles)
+    body, helper = row_sorts.kernels_for(dtype, length)
     order = Order(
         length=length,
         kept=kept,
@@ -100,6 +99,7 @@ def sort_steps(
         has_values=len(operands) > 2,
         infinity=_INFINITY_BITS.get(dtype, 0),
         toggled=(dtype.min if dtype.is_integer else 0) ^ -descending,
+        helper=helper,
         sort_32=numpy_sort(UINT32),
         sort_64=numpy_sort(UINT64),
         tiles=tiles.tiles,
@@ -107,8 +107,6 @@ def sort_steps(
         room=room,
         scratch=scratch,
     )
-    factory = row_sorts.ranking if is_short else row_sorts.sorting
-    body = kernels.kernel(factory, UNSIGNED_OF_SIZE[dtype.itemsize], dtype.is_float)
     return [
         Step(
             kernels.routine(_walk_rows),
