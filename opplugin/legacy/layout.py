@@ -40,8 +40,20 @@ def reverse_v2(x: Array, axes: Array) -> Any:
 
 
 @command("Roll", moves_data=True)
-def roll(x: Array, *, shifts: tuple[int, ...], dims: tuple[int, ...] = ()) -> Any:
-    return np.roll(x, shifts, dims or None)
+def roll(x: Array, *, shifts: tuple[int, ...], dims: tuple[int, ...] = (), out: Array) -> Any:
+    """`np.roll` takes no `out`, so it costs a second copy. One shift is two slices changing places."""
+    if (
+        len(shifts) != 1
+        or len(dims) > 1
+        or not x.size
+        or x.shape != out.shape
+        or not (dims or out.flags.c_contiguous)
+    ):
+        return np.roll(x, shifts, dims or None)
+    source, target, axis = (x, out, dims[0]) if dims else (x.ravel(), out.ravel(), 0)
+    head, tail = np.split(source, [-shifts[0] % source.shape[axis]], axis)
+    np.concatenate((tail, head), axis, out=target)
+    return out
 
 
 @command("Tril", moves_data=True)

@@ -29,6 +29,8 @@ def each_operator(x):
     yield opplugin.cat([x, x[::-1]], 1), np.concatenate([x, x[::-1]], 1)
     yield opplugin.stack([x, x[:, ::-1]], 2), np.stack([x, x[:, ::-1]], 2)
     yield opplugin.flip(x, (0, 1)), x[::-1, ::-1]
+    yield opplugin.flip(x, 0), x[::-1]
+    yield opplugin.flip(x, 1), x[:, ::-1]
     yield opplugin.roll(x, 7), np.roll(x, 7)
     yield opplugin.roll(x, (-5, 2), (0, 1)), np.roll(x, (-5, 2), (0, 1))
     yield opplugin.tril(x, 1), np.tril(x, 1)

@@ -30,7 +30,8 @@ TASK_BYTES = 128 << 10
 _INTERLEAVED_BYTES = 16 << 10
 """Narrow parts take turns to fill a block of the output, which must stay in L1 meanwhile."""
 _NARROW_BYTES = 128
-_MAX_WOVEN = 4
+_MAX_SHUFFLED = 4
+"""Elements in a row that LLVM still rearranges with vector shuffles."""
 BYTES_PER_ADDITION = 8
 
 
@@ -59,7 +60,7 @@ def _direct_copy(out: Tensor, input: Tensor) -> Step | None:
     operands, itemsize = (input, out), out.stored.itemsize
     axes = tiling.merged_axes([axis for axis in tiling.axes_of(out.shape, operands) if axis[0] > 1], 1)
     tiles = tiling.Tiling(operands, 1, *tiling.pick_plane(axes, operands))
-    (_, (row_stride, _)), (width, (stride, out_stride)) = tiles.row_axis, tiles.column_axis
+    (_, (row_stride, out_row)), (width, (stride, out_stride)) = tiles.row_axis, tiles.column_axis
     if out_stride != itemsize:
         return None
     is_rows = stride == itemsize
@@ -70,11 +71,18 @@ def _direct_copy(out: Tensor, input: Tensor) -> Step | None:
     tiles.turn_columns()
     tiles.turn_rows()
     tiles.turn_axes(axes)
-    copier = (
-        kernels.kernel(_copying_rows, itemsize, vectorise=False)
-        if is_rows
-        else staging.copier(itemsize, row_stride, stride, tiles.rows, tiles.columns, False)
-    )
+    if (
+        1 < width <= _MAX_SHUFFLED
+        and itemsize <= 8
+        and abs(stride) == itemsize
+        and row_stride == -width * stride
+        and out_row == width * itemsize
+    ):
+        copier = kernels.kernel(_mirroring, out.stored, width, stride // itemsize)
+    elif is_rows:
+        copier = kernels.kernel(_copying_rows, itemsize, vectorise=False)
+    else:
+        copier = staging.copier(itemsize, row_stride, stride, tiles.rows, tiles.columns, False)
     per_task = max(TASK_BYTES // (tiles.rows * tiles.columns * itemsize), 1)
     work = out.size * itemsize // BYTES_PER_ADDITION if is_rows and width >= tiling.SHORT else out.size
     parameters = [tiles.tiles, per_task, *tiles.words((0, copier, 0))]
@@ -88,6 +96,24 @@ def _copy_tiles(parameters: int, addresses: int, task: int) -> None:
     for tile in range(task * per_task, min(count, (task + 1) * per_task)):
         rows, columns = tiling.enter_tile(words, words_at(addresses), tile, frame, frame)
         call_address(copier, frame[3], frame[4], frame[5], frame[0], frame[1], frame[2], rows, columns)
+
+
+def _mirror_one(column: int, step: int, out: Pointer, input: Pointer) -> None:
+    out[column] = input[column * step]
+
+
+def _mirroring(dtype: DType, width: int, step: int) -> staging.Copy:
+    """For dense short rows, such as pixels: reverses each row if `step` is -1, and their order if it is 1."""
+    each_column = tuple(range(width))
+
+    def copy(
+        to: int, _to_row: int, _to_column: int, start: int, _row: int, _column: int, rows: int, _columns: int
+    ) -> None:
+        for row in simd(rows):
+            out, input = pointer(to, dtype) + row * width, pointer(start, dtype) + row * width * -step
+            repeat(_mirror_one, each_column, step, out, input)
+
+    return copy
 
 
 def _copying_rows(itemsize: int) -> staging.Copy:
@@ -252,7 +278,7 @@ def _join_step(operands: list[Tensor], table: list[tuple[int, int, int]], rows: 
     tasks_per_row = -(-width // TASK_BYTES)
     join = _Join(len(table), rows, row_stride, first_byte, task_rows, TASK_BYTES, tasks_per_row)
     is_woven = (
-        2 <= len(table) <= _MAX_WOVEN
+        2 <= len(table) <= _MAX_SHUFFLED
         and part_width in UNSIGNED_OF_SIZE
         and row_stride == width == len(table) * part_width
         and all(part[1:] == (part_width, part_width) for part in table)

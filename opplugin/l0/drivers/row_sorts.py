@@ -74,10 +74,10 @@ def _key_dtype(dtype: DType) -> DType:
     return UINT64 if dtype.itemsize == 8 else UINT32
 
 
-def kernels_for(dtype: DType, length: int) -> tuple[int, int]:
-    """The `Body` for rows of this length, and its `Order.helper`."""
+def kernels_for(dtype: DType, is_short: bool) -> tuple[int, int]:
+    """The `Body` for short or long rows, and its `Order.helper`."""
     bits, key_of = UNSIGNED_OF_SIZE[dtype.itemsize], _float_key if dtype.is_float else _integer_key
-    if length <= MAX_RANKED:
+    if is_short:
         # Vectorised, the body would use gathers and scatters, which are slower than plain moves.
         return kernels.kernel(_placing, bits, vectorise=False), kernels.kernel(_ranking, bits, key_of)
     return kernels.kernel(_sorting, bits, key_of), kernels.kernel(_ordering, _key_dtype(bits))
@@ -94,7 +94,7 @@ def _placing(bits: DType) -> Body:
         for column in range(order.length):
             for row in range(rows):
                 elements[column * BLOCK_ROWS + row] = pointer(_at(input, row, column), bits)[0]
-        call_address(order.helper, order_address, address(elements), address(ranks), rows)
+        call_address(order.helper, order_address, address(elements), address(ranks))
         for column in range(order.length):
             for row in range(rows):
                 rank = cast(ranks[column * BLOCK_ROWS + row], INT64)
@@ -118,32 +118,24 @@ def _at(operand: tuple[int, int, int], row: int, column: int) -> int:
     return operand[0] + row * operand[1] + column * operand[2]
 
 
-def _ranking(bits: DType, key_of: Key) -> Callable[[int, int, int, int], None]:
+def _ranking(bits: DType, key_of: Key) -> Callable[[int, int, int], None]:
     wide = _key_dtype(bits)
 
-    def rank_block(order_address: int, elements: int, ranks: int, rows: int) -> None:
+    def rank_block(order_address: int, elements: int, rank_address: int) -> None:
+        """Each element's place in its row: its index, moved once for each pair that is out of order."""
         order, keys = record(Order, words_at(order_address)), stack(wide, _BLOCK)
-        for row in range(0, rows, 16):
-            for line in range(row, order.length * BLOCK_ROWS, BLOCK_ROWS):
-                for lane in lanes(16):
-                    keys[line + lane] = key_of(pointer(elements, bits)[line + lane], order)
-            _rank(keys + row, pointer(ranks, UINT32) + row, order.length)
+        ranks = pointer(rank_address, UINT32)
+        for column in range(order.length):
+            own = column * BLOCK_ROWS
+            for row in lanes(BLOCK_ROWS):
+                keys[own + row], ranks[own + row] = key_of(pointer(elements, bits)[own + row], order), column
+            for earlier in range(0, own, BLOCK_ROWS):
+                for row in lanes(BLOCK_ROWS):
+                    swapped = cast(keys[earlier + row] > keys[own + row], UINT32)
+                    ranks[own + row] -= swapped
+                    ranks[earlier + row] += swapped
 
     return rank_block
-
-
-def _rank(keys: Pointer, ranks: Pointer, length: int) -> None:
-    """Each element's place in its row, for 16 rows: its index, moved once for each pair out of order."""
-    for later in range(length):
-        own, own_rank = keys + later * BLOCK_ROWS, ranks + later * BLOCK_ROWS
-        for lane in lanes(16):
-            own_rank[lane] = later
-        for earlier in range(later):
-            other, other_rank = keys + earlier * BLOCK_ROWS, ranks + earlier * BLOCK_ROWS
-            for lane in lanes(16):
-                swapped = cast(other[lane] > own[lane], UINT32)
-                own_rank[lane] -= swapped
-                other_rank[lane] += swapped
 
 
 def in_lines(size: int) -> int:

@@ -31,6 +31,8 @@ _ROOM_BYTES = 16 << 20
 """Each task has room of its own, so long rows get fewer tasks: as many as fit in this, or `_FEW_TASKS`."""
 _FEW_TASKS = 8
 _STAGED_ROWS = 16
+_ALWAYS_RANKED = 8
+"""Ranking takes as long for one row as for a block, so a few longer rows are sorted instead."""
 _SORT_COST, _FILTER_COST = 16, 2
 _ORDER = len(Order._fields)
 
@@ -54,13 +56,12 @@ def _groups(length: int, kept: int) -> int:
     return groups if 2 * groups <= length else 0
 
 
-def _tiles(operands: Sequence[Tensor], dim: int) -> Tiling:
+def _tiles(operands: Sequence[Tensor], dim: int, is_short: bool) -> Tiling:
     """Tiles of whole rows. Long rows are staged to be contiguous; short ones are read where they lie."""
     input, length = operands[0], operands[0].shape[dim]
     axes = list(zip(input.shape, zip(*[each.strides for each in operands], strict=True), strict=True))
     columns = axes.pop(dim)
     axes = tiling.merged_axes([axis for axis in axes if axis[0] > 1], 0)
-    is_short = length <= MAX_RANKED
     rows = None if not axes else tiling.take_long(axes) if is_short else axes.pop(0)
     tiles = Tiling(operands, 1, rows, columns, False)
     strided = [index for index, each in enumerate(operands) if each.strides[dim] != each.stored.itemsize]
@@ -84,14 +85,15 @@ def sort_steps(
     dtype, length, kept = input.stored, input.shape[dim], indices.shape[dim]
     if length > _MAX_LENGTH:
         raise UnsupportedError(f"one sort takes at most {_MAX_LENGTH} elements")
-    tiles, groups, is_short = _tiles(operands, dim), _groups(length, kept), length <= MAX_RANKED
+    is_short = length <= min(MAX_RANKED, max(input.size // length, _ALWAYS_RANKED))
+    tiles, groups = _tiles(operands, dim, is_short), _groups(length, kept)
     scratch = 0 if is_short else row_sorts.scratch_bytes(length, dtype)
     room = scratch + sum(
         [row_sorts.in_lines(tiles.rows * length * operands[index].stored.itemsize) for index in tiles.staged]
     )
     task_tiles = -(-tiles.tiles // min(_MAX_TASKS, max(_ROOM_BYTES // (room or 1), _FEW_TASKS)))
     tasks = -(-tiles.tiles // task_tiles)
-    body, helper = row_sorts.kernels_for(dtype, length)
+    body, helper = row_sorts.kernels_for(dtype, is_short)
     order = Order(
         length=length,
         kept=kept,
