@@ -33,7 +33,7 @@ def log_normaliser(rows: Rows, x: Tensor) -> tuple[Tensor, Tensor]:
 @api("aclnnSoftmax")
 def softmax(executor: Executor, out: Tensor, input: Tensor, dims: Dims) -> None:
     rows = launch_rows(executor, _SOFTMAX, input, dims)
-    x = rows.read(input)
+    x = rows.read(input, out)
     powers = rows.keep(l0.exp_below(x, *rows.statistics(l0.peak, x)), out)
     rows.store(out, mul(powers, *rows.statistics(l0.inverse_sum, powers)))
 
@@ -41,7 +41,7 @@ def softmax(executor: Executor, out: Tensor, input: Tensor, dims: Dims) -> None:
 @api("aclnnLogSoftmax")
 def log_softmax(executor: Executor, out: Tensor, input: Tensor, dims: Dims) -> None:
     rows = launch_rows(executor, _LOG_SOFTMAX, input, dims)
-    x = rows.read(input)
+    x = rows.read(input, out)
     rows.store(out, l0.centred(x, *log_normaliser(rows, x)))
 
 
@@ -49,9 +49,9 @@ def _inverse_length(rows: Rows) -> float:
     return 1 / rows.length if rows.length else math.nan
 
 
-def standardised(rows: Rows, input: Tensor, eps: float) -> tuple[Node, Node, Tensor]:
+def standardised(rows: Rows, x: Tensor, eps: float) -> tuple[Node, Node, Tensor]:
     """The elements with mean 0 and variance 1; each row's mean; and its `rstd`."""
-    x, share = rows.read(input), _inverse_length(rows)
+    share = _inverse_length(rows)
     (rough,) = rows.statistics(l0.rough_mean, x, parameters=[share])
     deviation = sub(x, rough)
     drift, rstd = rows.statistics(l0.drift_and_rstd, deviation, square(deviation), parameters=[share, eps])
@@ -74,7 +74,7 @@ def layer_norm(
     eps: float,
 ) -> None:
     rows = launch_rows(executor, _LAYER_NORM, input, dims)
-    rows.store(out, affine(standardised(rows, input, eps)[0], weight, bias))
+    rows.store(out, affine(standardised(rows, rows.read(input, out), eps)[0], weight, bias))
 
 
 @api("aclnnRmsNorm")
@@ -82,7 +82,7 @@ def rms_norm(
     executor: Executor, out: Tensor, input: Tensor, dims: Dims, weight: Tensor | None, eps: float
 ) -> None:
     rows = launch_rows(executor, _RMS_NORM, input, dims)
-    x = rows.read(input)
+    x = rows.read(input, out)
     (factor,) = rows.statistics(l0.inverse_rms, square(x), parameters=[_inverse_length(rows), eps])
     rows.store(out, affine(mul(x, factor), weight, None))
 
@@ -111,4 +111,4 @@ def group_norm(
         each and _in_groups(each, 0, groups).unsqueeze(*range(2, input.ndim - 1)) for each in (weight, bias)
     )
     rows = launch_rows(executor, _GROUP_NORM, input, tuple(range(2, input.ndim)))
-    rows.store(out, affine(standardised(rows, input, eps)[0], weight, bias))
+    rows.store(out, affine(standardised(rows, rows.read(input, out), eps)[0], weight, bias))

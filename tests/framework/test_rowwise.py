@@ -29,7 +29,7 @@ def infer(x, other):
 def plan(executor, normalised, mean, rstd, gradient, x, other):
     rows = Rows(x, (1,), executor.temporary)
     executor.launch(reduce_sum, x.dtype, rows.steps)
-    for out, values in zip((normalised, mean, rstd), standardised(rows, x, 0.5), strict=True):
+    for out, values in zip((normalised, mean, rstd), standardised(rows, rows.read(x), 0.5), strict=True):
         rows.store(out, values)
     other = rows.read(other)
     rows.store(gradient, mul(x, sub(other, *rows.statistics(reduce_sum, mul(x, other)))))

@@ -49,6 +49,7 @@ MATRICES = {
     "rows of 300": lambda: noise(211, 300),
     "rows of 50,000": lambda: noise(3, 50_000),
     "a row beyond the cache": lambda: noise(1, 140_001),
+    "transposed rows of 120": lambda: noise(120, 2101).T,
     "transposed": lambda: noise(150, 701).T,
     "transposed beyond the cache": lambda: noise(1100, 131).T,
     "strided": lambda: noise(211, 600)[::-1, ::2],

@@ -26,10 +26,11 @@ from opplugin.runtime.program import Step
 _BLOCK_BYTES = 32 << 10
 """How much of the input a block has, if its rows allow: it stays in L1."""
 _LARGEST_BLOCK_BYTES = 512 << 10
-_RUN_BYTES = 512
-"""Where rows lie side by side, a block takes enough of them to read runs of this length."""
+_RUN_BYTES = 4 << 10
+"""Where rows lie side by side, a block takes enough of them to read whole pages, as prefetchers like."""
 _SHORT_ROW = 4 * SHORT
 _LOCAL_BYTES = SCRATCH_BYTES * 7 // 8  # the rest is for alignment and the reductions' own workspace
+_COPIED_BYTES = SCRATCH_BYTES * 3 // 4  # leaves room for the statistics
 
 
 class _Pass(NamedTuple):
@@ -45,12 +46,17 @@ class _Room:
     """Hands out parts of a block's scratch memory."""
 
     def __init__(self) -> None:
-        self.used = 0
+        self._taken = self.needed = 0
 
     def take(self, layout: Tensor) -> Tensor:
-        layout.slot, layout.offset = SCRATCH, self.used
-        self.used += -(-layout.size * layout.stored.itemsize // 64) * 64
+        layout.slot, layout.offset = SCRATCH, self._taken
+        self.needed = self._taken = self._taken + -(-layout.size * layout.stored.itemsize // 64) * 64
         return layout
+
+    def lend(self, size: int) -> Tensor:
+        """What is left once all is taken, for one pass at a time."""
+        self.needed = max(self.needed, self._taken + size)
+        return Tensor((size,), (1,), UINT8, UINT8, SCRATCH, self._taken)
 
 
 class Rows:
@@ -86,24 +92,22 @@ class Rows:
                 if (input.shape[dim], input.strides[dim]) == (run, step):
                     self._per_place = replaced(self._per_row, dim, run)
 
-    def read(self, tensor: Tensor) -> Tensor:
-        """For a tensor that several passes read: a dense copy of its block, if they would gain by one."""
-        if tensor.shape != self._input.shape or not self._has_room(tensor.stored):
+    def read(self, tensor: Tensor, out: Tensor | None = None) -> Tensor:
+        """For a tensor that several passes read: a dense copy, if they would gain by one and there is room.
+
+        Giving `out` lets it be overwritten from now on.
+        """
+        is_handy = tensor.stored.itemsize in tensor.strides and not self._turns
+        if is_handy or tensor.shape != self._input.shape:
             return tensor
-        if not self._turns and tensor.stored.itemsize in tensor.strides:
-            return tensor
-        return self._evaluated(tensor.to(tensor.stored), tensor.shape, tensor.stored).to(tensor.dtype)
+        return (self._held(tensor.to(tensor.stored), tensor.stored, out) or tensor).to(tensor.dtype)
 
     def keep(self, values: Expression, out: Tensor) -> Expression:
         """Spare later passes from computing values again, if there is room on the stack or in `out`.
 
         As `out` may be the input, those passes must not read the input.
         """
-        dtype = values.dtype.compute
-        if out.stored is dtype and dtype.itemsize in out.strides and not self._turns:
-            self.store(out, values)
-            return out
-        return self._evaluated(values, self._input.shape, dtype) if self._has_room(dtype) else values
+        return self._held(values, values.dtype.compute, out) or values
 
     def statistics(
         self, op: Reduction, *values: Expression, parameters: Sequence[float] = ()
@@ -118,8 +122,8 @@ class Rows:
 
     def store(self, out: Tensor, values: Expression) -> None:
         """Write each element's result; or each row's, if `out` has size 1 along the dims."""
-        if self._turns and out.shape != self._per_row and self._has_room(out.stored):
-            values = self._evaluated(values, out.shape, out.stored)
+        if self._turns and out.shape != self._per_row:
+            values = self._held(values, out.stored, None) or values
         self._passes.append(_Pass(Flattened((values,)), out.shape, (out,)))
 
     def total(
@@ -128,19 +132,23 @@ class Rows:
         """As the last pass, reduce the rows' values to one number, by an op like those above."""
         self._passes.append(_Pass(Flattened(values), self._per_row, (out,), op, parameters, across_rows=True))
 
-    def _has_room(self, dtype: DType) -> bool:
-        return (self._local_bytes + self.length * dtype.itemsize) * self._fewest <= _LOCAL_BYTES * 7 // 8
+    def _workspace(self, size: int) -> Tensor:
+        return self._temporary(empty((size,), UINT8))
+
+    def _held(self, values: Expression, dtype: DType, out: Tensor | None) -> Tensor | None:
+        """Add a pass that stores each element's value in `out`, or else on the stack, if either will do."""
+        if out is None or out.stored is not dtype or dtype.itemsize not in out.strides or self._turns:
+            if (self._local_bytes + self.length * dtype.itemsize) * self._fewest > _COPIED_BYTES:
+                return None
+            out = self._local(self._input.shape, dtype)
+        self._passes.append(_Pass(Flattened((values,)), out.shape, (out,)))
+        return out
 
     def _local(self, shape: Shape, dtype: DType) -> Tensor:
         """Stands for a tensor that lives as long as a block. Its offset is its number."""
         self._local_bytes += dtype.itemsize * math.prod([shape[dim] for dim in self._dims])
         self._locals.append(Tensor(shape, shape, dtype, dtype, SCRATCH, len(self._locals)))
         return self._locals[-1]
-
-    def _evaluated(self, values: Expression, shape: Shape, dtype: DType) -> Tensor:
-        local = self._local(shape, dtype)
-        self._passes.append(_Pass(Flattened((values,)), shape, (local,)))
-        return local
 
     def _reduced(
         self,
@@ -172,9 +180,11 @@ class Rows:
         kept, reduced = self._axes(operands)
         row_bytes = self.length * self._input.stored.itemsize
         if self.count and 0 < row_bytes * self._fewest <= _LARGEST_BLOCK_BYTES:
-            rows = max(min(_BLOCK_BYTES // row_bytes, _LOCAL_BYTES // self._local_bytes), self._fewest)
-            if blocked := self._in_blocks(operands, kept, reduced, rows, vectorise):
-                return steps + blocked
+            rows = min(max(_BLOCK_BYTES // row_bytes, self._fewest), _LOCAL_BYTES // self._local_bytes)
+            while rows:
+                if blocked := self._in_blocks(operands, kept, reduced, rows, vectorise):
+                    return steps + blocked
+                rows //= 2
         places = [(operand.slot, operand.offset) for operand in operands]
         return steps + self._planned(self._passes, operands, places, kept, reduced, None, vectorise)
 
@@ -202,7 +212,7 @@ class Rows:
             lists.append(
                 self._planned(passes, operands, places, axes, reduced, room, vectorise) if part else []
             )
-            if room.used > SCRATCH_BYTES:
+            if room.needed > SCRATCH_BYTES:
                 return []
         cost = sum([each.code.cost + 1 for each in passes if each.span == self._input.shape])
         return [blocks.step(walk, moving, lists[0], lists[1], self._input.size * cost), *afterwards]
@@ -216,8 +226,7 @@ class Rows:
         own = tuple([Tensor((), (), FLOAT64, FLOAT64, SHARE, 8 * count * field) for field in fields])
         every = Flattened(tuple([shares.view((count,), (8,), 8 * count * field) for field in fields]))
         results = [outputs[0].unsqueeze(0)]
-        workspace = _bytes_from(self._temporary)
-        finishing = reduce_steps(op, every, (count,), (0,), results, parameters, workspace, vectorise)
+        finishing = reduce_steps(op, every, (count,), (0,), results, parameters, self._workspace, vectorise)
         return shares, _Pass(code, span, own, _unfinished(op), across_rows=True), finishing
 
     def _planned(
@@ -253,7 +262,7 @@ class Rows:
                 return locals_[tensor.offset].to(tensor.dtype)
             return views.get(tensor, tensor)
 
-        steps, workspace = [], _bytes_from(allocate)
+        steps, workspace = [], room.lend if room else self._workspace
         for code, span, outputs, op, parameters, across_rows in passes:
             code, span, results = copy.copy(code), merged[span], [seen(out) for out in outputs]
             code.leaves = [seen(leaf) for leaf in code.leaves]
@@ -276,10 +285,6 @@ def _seen_as(tensor: Tensor, shape: Shape, strides: Shape, slot: int, offset: in
     sizes = tuple([size if stride else 1 for size, stride in zip(shape, strides, strict=True)])
     sizes, strides = (sizes, strides) if tensor.shape else ((), ())
     return type(tensor)(sizes, strides, tensor.dtype, tensor.stored, slot, offset)
-
-
-def _bytes_from(allocate: Callable[[Tensor], Tensor]) -> Callable[[int], Tensor]:
-    return lambda size: allocate(empty((size,), UINT8))
 
 
 @functools.cache
