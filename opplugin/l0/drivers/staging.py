@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from opplugin.dtypes import COMPLEX128, UNSIGNED_OF_SIZE, DType
 from opplugin.runtime import kernels
-from opplugin.runtime.lang import pointer, shifted, simd, transpose_block
+from opplugin.runtime.lang import Pointer, pointer, repeat, shifted, simd, transpose_block
 
 Copy = Callable[[int, int, int, int, int, int, int, int], None]
 """`copy(target, its row stride, its column stride, source, its two strides, rows, columns)`."""
@@ -68,6 +68,26 @@ def _transposing(dtype: DType, side: int) -> Copy:
     return copy
 
 
+def _interleaving(dtype: DType, width: int) -> Copy:
+    """For a source that is contiguous down the rows, when they are too short to transpose in squares."""
+    places = tuple(range(width))
+
+    def put(place: int, target: Pointer, source: Pointer, column: int) -> None:
+        target[place] = shifted(source, place * column)[0]
+
+    def copy(
+        to: int, to_row: int, to_column: int, start: int, row: int, column: int, rows: int, columns: int
+    ) -> None:
+        if columns != width:
+            copy_edge(to, to_row, to_column, start, row, column, rows, columns)
+            return
+        for outer in simd(rows):
+            repeat(put, places, pointer(to, dtype) + outer * width, pointer(start, dtype) + outer, column)
+
+    copy_edge = _any_strides(dtype)
+    return copy
+
+
 def copier(
     itemsize: int, row_stride: int, column_stride: int, rows: int, columns: int, is_output: bool
 ) -> int:
@@ -76,6 +96,8 @@ def copier(
     side = min(16 if itemsize <= 4 else 8, 1 << (min(rows, columns) or 1).bit_length() - 1)
     if row_stride == itemsize and column_stride and side >= _SMALLEST_SIDE and itemsize <= 8:
         return kernels.kernel(_transposing, dtype, side)
+    if not is_output and row_stride == itemsize <= 8 and 1 < columns < _SMALLEST_SIDE <= rows:
+        return kernels.kernel(_interleaving, dtype, columns)
     if not is_output and columns >= _SHORT_ROW and column_stride / itemsize in _VECTOR_STEPS:
         return kernels.kernel(_constant_step, dtype, column_stride // itemsize)
     return kernels.kernel(_any_strides, dtype)
