@@ -47,7 +47,7 @@ def test_groups_channels_first_and_last(shape, groups):
     agrees("group_norm", np.moveaxis(np.moveaxis(x, 1, -1).copy(), -1, 1), groups, weight, bias)
 
 
-@pytest.mark.parametrize("shape", [(300_000, 3), (900, 1000), (18, 50_000)])
+@pytest.mark.parametrize("shape", [(600_000, 3), (1800, 1000), (36, 50_000)])
 @pytest.mark.parametrize("order", "CF")
 def test_no_temporary_grows_with_the_input(shape, order):
     x = np.ones(shape, f32, order)
