@@ -90,6 +90,20 @@ def with_classes(draw):
     return input, draw.place(target), {**keywords, "ignore_index": ignored}
 
 
+def checking_empty_rows(loss):
+    """The ruling that with no classes, a target is still either ignored or out of range."""
+
+    def reference(input, target, **kwargs):
+        dim = int(input.ndim > 1)
+        if input.shape[dim] == 0 and target.shape != input.shape:
+            counted = target != kwargs.get("ignore_index", -100)
+            input = input.new_zeros(*input.shape[:dim], 1, *input.shape[dim + 1 :])
+            target, kwargs = target.masked_fill(counted, 1), {**kwargs, "weight": None}
+        return loss(input, target, **kwargs)
+
+    return reference
+
+
 def with_probabilities(draw):
     input, _, keywords = _scores(draw, high=9)
     return input, draw.array(input.shape, low=0, high=1, specials=False), keywords
@@ -108,10 +122,12 @@ Row("huber_loss", with_keywords(input_and_target, "delta", 1.0, 0.25, 4))
 Row("huber_loss", weighted, variant="weighted", op_db=())
 # `(1 - target) * x` and the logarithm cancel where x is very negative.
 Row("binary_cross_entropy_with_logits", logits_and_probabilities, leaves_out=deprecated, scale=9)
-Row("nll_loss", with_classes, leaves_out=deprecated, scale=1)  # PyTorch's samples have both signs
+# PyTorch's samples for nll_loss have both signs.
+Row("nll_loss", with_classes, checking_empty_rows(functional.nll_loss), leaves_out=deprecated, scale=1)
 Row(
     "cross_entropy",
     with_keywords(with_classes, "label_smoothing", 0.0, 0.0, 0.25),
+    checking_empty_rows(functional.cross_entropy),
     leaves_out=deprecated,
     scale=1,
 )
