@@ -63,7 +63,7 @@ class Watch:
         return self.read(dict.get, namespace, name, UNBOUND)
 
     def defaults(self, function: FunctionType) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        keywords = self.attribute(function, "__kwdefaults__") if function.__code__.co_kwonlyargcount else None
+        keywords: Any = function.__kwdefaults__ and self.attribute(function, "__kwdefaults__")
         positional = function.__defaults__ and self.attribute(function, "__defaults__")
         return positional or (), {name: self.item(keywords, name) for name in keywords or ()}
 

@@ -1,6 +1,7 @@
 """The APIs of authors' operators, and of built-in operators whose formula an author has replaced."""
 
 import functools
+import linecache
 import logging
 import math
 import os
@@ -81,20 +82,24 @@ def _checked(function: Formula, dtypes: tuple[DType, ...], result: DType) -> For
     except UnsupportedError:
         raise
     except Exception as error:
-        text = re.sub(r"\x1b\[\d+m", "", str(error))
-        lines = re.findall(r'File "(.+?)", line (\d+):\n(?:.*\n){0,6}? *(.*)\n *\^', text)
-        authors = [
-            (path, *rest)
-            for name, *rest in lines
-            if not (path := os.path.abspath(name)).startswith(errors.PACKAGE_FOLDER)
-        ]
-        where = 'File "{}", line {}\n    {}'.format(*authors[0]) if authors else place(function)
-        causes = (line for line in text.splitlines() if line.strip() and not line.startswith("Failed in"))
         given = ", ".join(map(str, dtypes))
         raise CompileError(
-            f"numba cannot compile the formula for ({given}): {next(causes, '')}\n  {where}"
+            f"numba cannot compile the formula for ({given}): {_gist(error, function)}"
         ) from error
     return formula
+
+
+def _gist(error: Exception, function: Formula) -> str:
+    """The first cause in numba's report, and the innermost of the author's lines that it quotes."""
+    text = re.sub(r"\x1b\[\d+m", "", str(error))
+    cause = next(
+        (line for line in text.splitlines() if line.strip() and not line.startswith("Failed in")), ""
+    )
+    for name, line in re.findall(r'File "(.+?)", line (\d+)', text):
+        path = os.path.abspath(name) if os.path.exists(name) else name
+        if not path.startswith(errors.PACKAGE_FOLDER) and f"{os.sep}numba{os.sep}" not in path:
+            return f'{cause}\n  File "{path}", line {line}\n    {linecache.getline(path, int(line)).strip()}'
+    return f"{cause}\n  {place(function)}"
 
 
 @functools.cache
@@ -113,10 +118,10 @@ def _reduction(definition: Definition, dtype: DType) -> Reduction:
     assert definition.combine is not None
     identity, combine = definition.identity, _checked(definition.combine, (dtype, dtype), dtype)
     real = dtype.real if dtype.is_inexact else FLOAT64
-    finish = (
+    finish: Formula = (
         _checked(definition.finish, (dtype, real), dtype) if definition.finish else lambda total, _: total
     )
-    limit = {math.inf: highest, -math.inf: lowest}.get(identity, lambda like: cast(identity, like))
+    limit: Formula = {math.inf: highest, -math.inf: lowest}.get(identity, lambda like: cast(identity, like))
     return Reduction(
         definition.op,
         definition.aicore,

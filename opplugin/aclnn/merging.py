@@ -21,7 +21,7 @@ _WORTH_STORING = 16
 _LOAD_COST = 2
 
 
-def _memory_of(leaf: Tensor) -> Hashable:
+def _memory_of(leaf: Tensor) -> tuple[object, ...]:
     return type(leaf), leaf.slot, leaf.offset, leaf.shape, leaf.strides, leaf.stored
 
 

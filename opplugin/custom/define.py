@@ -131,7 +131,7 @@ def forget(function: Any) -> None:
 
 
 def _replaced_apis(replaces: str | Iterable[str], live: Definition) -> list[str]:
-    apis = []
+    apis: list[str] = []
     for name in [replaces] if isinstance(replaces, str) else replaces:
         if (api := settings.API_NAMES.get(name.lower())) is None:
             raise ValueError(f"define_op(): {unknown('aclnn API', name, BY_API)}")

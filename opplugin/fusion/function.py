@@ -50,7 +50,7 @@ class _Replay(NamedTuple):
     """From the graph's results to the function's, unless they are the same."""
 
 
-def _key_of(value: Any, arrays: list[Any]) -> Hashable:
+def _key_of(value: Any, arrays: list[Any]) -> tuple[Any, ...]:
     """All that tracing can learn from an argument. Its arrays are added to `arrays`."""
     kind = type(value)
     if kind in CONSTANT_TYPES or isinstance(value, np.number | np.bool_ | np.dtype):
@@ -129,7 +129,6 @@ def fuse(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]
         raise TypeError(f"fuse() takes a function, not {type(function).__name__}")
     state, ndarray = _Fused(function), np.ndarray
 
-    @functools.wraps(function)
     def fused(*args: Any, **kwargs: Any) -> Any:
         if (replays := state.replays()) is None:
             return state.trace(args, kwargs, None, None)
@@ -151,5 +150,6 @@ def fuse(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]
         results = operator.call(None, *arrays, *captured)
         return results if arrange is None else arrange(results)
 
+    functools.update_wrapper(fused, function)
     vars(fused)["made_from"] = fused.__code__, (function,)
     return fused

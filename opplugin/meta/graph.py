@@ -47,7 +47,7 @@ class Uncomputed(Scalar):
         self.dtype, self.is_number, self.consulted = dtype, False, False
 
     @property
-    def value(self) -> int:  # type: ignore[override]
+    def value(self) -> int:
         self.consulted = True
         return 1
 

@@ -51,6 +51,7 @@ def copied(array):
     return op.where(np.True_, array, array)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("row", ROWS, ids=str)
 def test_every_operator_between_two_others(row):
     """Its inputs are intermediates, and so are its results."""
