@@ -1,7 +1,9 @@
 """Reads a call's Python arguments into a plan key and into slots."""
 
+import functools
+
 from opplugin.dtypes import FLOAT64, INT64, RANGE_EDGES
-from opplugin.runtime.lang import Pointer, address, call_symbol, cast, pointer, stack, words_at
+from opplugin.runtime.lang import Call, Pointer, address, call_symbol, cast, macro, pointer, stack, words_at
 from opplugin.runtime.native import capi
 from opplugin.runtime.native.capi import body_of, type_of
 from opplugin.runtime.native.world import World
@@ -16,12 +18,19 @@ _EDGES = tuple(RANGE_EDGES)
 _NAN_RANGE = 255
 
 
+def _count_if_below(count: int, edge: float, x: float) -> int:
+    return count + (edge < x)
+
+
+@macro
+def _edges_below(call: Call, x: float) -> int:
+    """Unrolled, as every number in every call comes through here."""
+    return functools.reduce(lambda count, edge: call(_count_if_below, count, edge, x), _EDGES, 0)
+
+
 def _range_of(x: float) -> int:
     """Which of `RANGE_EDGES` a number lies between."""
-    below = 0
-    for edge in _EDGES:
-        below += edge < x
-    return below if x == x else _NAN_RANGE
+    return _edges_below(x) if x == x else _NAN_RANGE
 
 
 def _read_array(array: int, key: Pointer) -> int:
