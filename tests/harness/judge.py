@@ -40,6 +40,17 @@ def _call(reference, call, convert=torch.clone):
     args, kwargs = mapped(convert, torch.Tensor, call)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        try:
+            results = reference(*args, **kwargs)
+            if getattr(results, "dtype", None) is not torch.complex32:
+                return as_arrays(results)
+        except RuntimeError as error:
+            if "ComplexHalf" not in str(error):
+                raise
+        # NumPy has no complex32, so float16 promotes with a complex scalar as float32 does.
+        args, kwargs = mapped(
+            lambda x: x.float() if x.dtype is torch.half else x, torch.Tensor, (args, kwargs)
+        )
         return as_arrays(reference(*args, **kwargs))
 
 
