@@ -31,10 +31,15 @@ command_ufunc("bitwise_or", "BitwiseOr", np.bitwise_or)
 command_ufunc("bitwise_xor", "BitwiseXor", np.bitwise_xor)
 
 
+def scratch(out: Array, *still_needed: Array) -> Array | None:
+    """Where a partial result can go: `out`, unless that is an input, or None for a new array."""
+    return None if any(array is out for array in still_needed) else out
+
+
 def _command_with_alpha(overload: str, name: str, ufunc: np.ufunc) -> None:
     @command(name, elementwise=True)
     def kernel(x: Array, y: Array, alpha: Array | None = None, *, out: Array) -> Any:
-        return ufunc(x, y if alpha is None else alpha * y, out=out)
+        return ufunc(x, y if alpha is None else np.multiply(alpha, y, out=scratch(out, x)), out=out)
 
     uses_command(overload, name)
 
@@ -109,8 +114,10 @@ def pow(out: Array, x: Array, y: Array, notable: float | None) -> None:
 
 
 @command("Xlogy")
-def xlogy(x: Array, y: Array) -> Any:
-    return np.where((x == 0) & (y == y), 0, x * np.log(y))
+def xlogy(x: Array, y: Array, *, out: Array) -> Any:
+    np.multiply(x, np.log(y, out=out), out=out)
+    np.copyto(out, 0, where=(x == 0) & (y == y))
+    return out
 
 
 def _complex_log_add_exp(x: Array, y: Array) -> Any:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from opplugin.legacy.binary import scratch
 from opplugin.legacy.commands import Array, command
 from opplugin.legacy.operators import uses_command
 
@@ -22,23 +23,23 @@ def clip(x: Array, lower: Array | None, upper: Array | None, *, out: Array) -> A
 
 @command("Lerp", elementwise=True)
 def lerp(start: Array, end: Array, weight: Array, *, out: Array) -> Any:
-    near_start = np.abs(weight) < 0.5
-    base = np.where(near_start, start, end) if weight.ndim else start if near_start else end
-    return np.add(base, (end - start) * (weight - ~near_start), out=out)
+    is_far = ~(np.abs(weight) < 0.5)
+    base = np.where(is_far, end, start) if weight.ndim else end if is_far else start
+    room = scratch(out, base, weight)
+    return np.add(base, np.multiply(np.subtract(end, start, out=room), weight - is_far, out=room), out=out)
 
 
-@command("Addcmul", elementwise=True)
-def addcmul(x: Array, first: Array, second: Array, value: Array, *, out: Array) -> Any:
-    return np.add(x, (first if value == 1 else value * first) * second, out=out)
+def _command_with_value(overload: str, name: str, ufunc: np.ufunc) -> None:
+    @command(name, elementwise=True)
+    def kernel(x: Array, first: Array, second: Array, value: Array, *, out: Array) -> Any:
+        scaled = first if value == 1 else np.multiply(value, first, out=scratch(out, x, second))
+        return np.add(x, ufunc(scaled, second, out=scratch(out, x)), out=out)
+
+    uses_command(overload, name)
 
 
-@command("Addcdiv", elementwise=True)
-def addcdiv(x: Array, first: Array, second: Array, value: Array, *, out: Array) -> Any:
-    return np.add(x, (first if value == 1 else value * first) / second, out=out)
-
-
+_command_with_value("addcmul", "Addcmul", np.multiply)
+_command_with_value("addcdiv", "Addcdiv", np.divide)
 uses_command("where", "SelectV2")
 uses_command("clamp", "ClipByValueV2")
 uses_command("lerp", "Lerp")
-uses_command("addcmul", "Addcmul")
-uses_command("addcdiv", "Addcdiv")

@@ -68,6 +68,14 @@ def test_large_arrays_in_mixed_layouts_and_in_place():
     assert_equal(opplugin.addcmul_(x, x[::-1], row, value=2), expected)
 
 
+@pytest.mark.parametrize("position", range(3))
+def test_out_may_be_any_operand(position):
+    for name, keywords in (("lerp", {}), ("addcmul", {"value": 3}), ("addcdiv", {"value": 3}), ("clamp", {})):
+        function, operands = getattr(opplugin, name), list(np.random.default_rng(0).random((3, 9)))
+        expected = function(*operands, **keywords)
+        assert_equal(function(*operands, **keywords, out=operands[position]), expected)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -1,3 +1,4 @@
+import numpy as np
 import torch
 
 from tests.opinfo import Row, two_operands, with_numbers
@@ -87,10 +88,17 @@ def division(**keywords):
     return sample
 
 
+def is_signed(operand):
+    return isinstance(operand, np.ndarray) and operand.dtype.kind == "i"
+
+
 def base_and_exponent(draw):
     if draw.random.random() < 0.3:
         return draw.array(draw.shape()), draw.choice(-2, -1, -0.5, 0, 0.5, 1, 2, 2.0, 3, 4)
-    return two_operands(-3, 5)(draw)
+    x, y = two_operands(-3, 5)(draw)
+    if np.iscomplexobj(x) or np.iscomplexobj(y):  # an extreme integer would leave the angle few right digits
+        return tuple(np.asarray(z.clip(-3, 5)) if is_signed(z) else z for z in (x, y))
+    return x, y
 
 
 def divide(x, y, rounding_mode=None):

@@ -28,5 +28,10 @@ FAMILIES["ternary"] = [
     Case("lerp", lambda make: (make.array(), make.array(), 0.3), _lerp, BINARY, "number"),
     Case("lerp", _three, _lerp, BINARY, "array"),
     Case("addcmul", _three, lambda x, y, z: x + y * z, BINARY),
-    Case("addcdiv", _three, lambda x, y, z: x + y / z, BINARY),
+    Case(
+        "addcdiv",
+        lambda make: (make.array(), make.array(), make.array(0.1, 3)),
+        lambda x, y, z: x + y / z,
+        BINARY,
+    ),
 ]
