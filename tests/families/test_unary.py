@@ -14,6 +14,7 @@ from opplugin.legacy import OpCommand
 from tests.harness.calls import on_tier
 from tests.harness.judge import Expectation
 from tests.opinfo import ROWS
+from tests.runtime.guarded import between_guards
 
 pytestmark = pytest.mark.usefixtures("tier")
 
@@ -165,3 +166,14 @@ def test_commands_refuse_an_output_that_the_input_would_broadcast_to(name):
     with pytest.raises(RuntimeError, match="shape"):
         OpCommand().name(name).input(np.ones(2)).output(out).run()
     assert not out.any()
+
+
+@pytest.mark.parametrize("dtype", [np.int8, bfloat16, np.float32, np.float64, np.complex64])
+@pytest.mark.parametrize("name", ["neg", "sin"])
+def test_long_rows_of_every_other_element(name, dtype):
+    function, x = getattr(op, name), between_guards((5, 2 * 2048 - 1), dtype, at_end=True)[:, ::2]
+    x[...] = np.random.default_rng(0).uniform(-99, 99, x.shape)
+    expected = function(x.copy())
+    assert_array_equal(function(x), expected)
+    if expected.dtype == dtype:
+        assert_array_equal(function(x, out=x), expected)

@@ -31,6 +31,10 @@ def _unchanged(thing: Any, column: int) -> Any:
     return thing
 
 
+def _every_other(start: Pointer, column: int) -> Value:
+    return start[2 * column]
+
+
 def _first_and_step(words: Pointer, row: int, dtype: DType) -> tuple[Value, Value]:
     return cast(words[0] + row * words[1], dtype), cast(words[2], dtype)
 
@@ -56,6 +60,7 @@ def _strided_pointer(line: tuple[Pointer, int], column: int) -> Pointer:
 
 
 CONTIGUOUS: Reader = row_start, load
+ALTERNATE: Reader = row_start, _every_other
 UNIFORM: Reader = _only_value, _unchanged
 COUNTED: Reader = _first_and_step, _counted
 RUN_READERS: tuple[Reader, ...] = (row_start, _next_pointer), (row_start, _next_but_one)

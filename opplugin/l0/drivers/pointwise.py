@@ -156,7 +156,7 @@ def _step(
     operands = [*code.leaves, *outputs]
     axes = [axis for axis in tiling.axes_of(shape, operands) if axis[0] != 1]
     axes = tiling.merged_axes(axes, len(code.leaves) if outputs else 0)
-    tiles = Tiling(operands, len(code.leaves), *tiling.pick_plane(axes, operands))
+    tiles = Tiling(operands, len(code.leaves), *tiling.pick_plane(axes, operands), alternates=True)
     stored = tuple([output.stored for output in outputs])
     bodies = _bodies(
         tiles.readers, tuple(code.instructions), code.results, stored, vectorise, _scalar_width(code, tiles)

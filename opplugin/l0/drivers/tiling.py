@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opplugin.errors import UnsupportedError
 from opplugin.l0.drivers import staging
-from opplugin.l0.drivers.evaluation import FRAME_WORDS, Reader, reader_for
+from opplugin.l0.drivers.evaluation import ALTERNATE, FRAME_WORDS, Reader, reader_for
 from opplugin.meta.tensor import Shape, Tensor
 from opplugin.runtime.lang import Pointer, address, call_address, quotient, record
 
@@ -15,6 +15,7 @@ STAGING_ROOM = STAGING_BYTES + 64 * MAX_OPERANDS
 FRAME_ROOM = 2 * FRAME_WORDS * MAX_OPERANDS
 SHORT = 16
 """Fewer columns than this do not fill a vector."""
+_LONG = 1024  # hides the scalar end that a loop over every other element needs
 
 Axis = tuple[int, tuple[int, ...]]
 """A size, and each operand's stride."""
@@ -145,16 +146,27 @@ class Tiling:
         columns: Axis,
         flat: bool,
         stages_outputs: bool = True,
+        alternates: bool = False,
     ) -> None:
+        """If it `alternates`, long rows of every other element are read where they lie, not staged."""
         self.operands, self.inputs, self.flat = operands, inputs, flat
         self.row_axis, self.column_axis = rows or (1, (0,) * len(operands)), columns
         self.staged: list[int] = []
         self.turns: list[int] = []
         self.turn_count, self.tiles = 0, 1
         width, steps = columns
+        alternates = alternates and width >= _LONG and not flat
         readers: list[Reader] = []
         for index in range(len(operands) if stages_outputs else inputs):
             operand, step = operands[index], steps[index]
+            if (
+                alternates
+                and index < inputs
+                and type(operand) is Tensor
+                and step == 2 * operand.stored.itemsize
+            ):
+                readers.append(ALTERNATE)
+                continue
             if type(operand) is Tensor and (
                 (step != operand.stored.itemsize and step)
                 or (flat and self.row_axis[1][index] != width * step)
