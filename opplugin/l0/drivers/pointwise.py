@@ -19,7 +19,7 @@ from opplugin.l0.drivers.evaluation import (
     row_starts,
 )
 from opplugin.l0.drivers.tiling import FRAME_ROOM, SHORT, STAGING_ROOM, Tiling
-from opplugin.l0.drivers.unrolled import unrolled_body, width_class
+from opplugin.l0.drivers.unrolled import ANY_WIDTH, unrolled_body, width_class
 from opplugin.l0.expression import Check, Flattened, Instruction, Source
 from opplugin.meta.pointwise import broadcast_shape
 from opplugin.meta.tensor import Shape, Tensor
@@ -142,7 +142,9 @@ def _scalar_width(code: Flattened, tiles: Tiling) -> int | None:
         return None
     width, steps = tiles.column_axis
     is_run = tiles.readers[0] in RUN_READERS and not any(steps[1 : tiles.inputs]) and width >= SHORT // 2
-    return None if is_run else width_class(width)
+    if is_run:
+        return None
+    return ANY_WIDTH if tiles.flat else width_class(width)  # a flat tile is run as one long row
 
 
 def task_size(elements: int, cost: int) -> int:
