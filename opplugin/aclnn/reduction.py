@@ -107,7 +107,7 @@ def _plan_indices(extreme: l0.Extreme, with_values: str, alone: str) -> None:
 
     @api(alone)
     def plan_alone(executor: Executor, indices: Tensor, input: Tensor, dims: Dims) -> None:
-        executor.reduce([indices], extreme.index, _with_positions(input, dims), dims)
+        executor.reduce([indices], extreme.only_index, _with_positions(input, dims), dims)
 
 
 _plan_indices(l0.smallest, "aclnnMinDim", "aclnnArgMin")

@@ -73,11 +73,19 @@ def _reduction(run: Run, arguments: Arguments) -> Any:
         axes = tuple(_axis(array, one) for one in (dim if several else [dim]))
         plain["dim"] = axes if several else axes[0]
         reduced = {array.dims[axis] for axis in axes if array.ndim} or reduced
-    dims = [name for name in array.dims if arguments.get("keepdim") or name not in reduced]
     results = run(plain)
+    if plain.get("dim") == () and getattr(results, "shape", None) == array.shape:
+        reduced = set()  # `any` and `all` take an empty tuple literally
+    dims = [name for name in array.dims if arguments.get("keepdim") or name not in reduced]
     if type(results) is tuple:
         return tuple(_along(array, result, dims, reduced) for result in results)
     return _along(array, results, dims, reduced)
+
+
+def _scan(run: Run, arguments: Arguments) -> Any:
+    array = arguments["input"]
+    totals = run({**arguments, "input": _values(array), "dim": _axis(array, arguments["dim"])})
+    return _along(array, totals, list(array.dims), set())
 
 
 def _index_select(run: Run, arguments: Arguments) -> Any:
@@ -94,6 +102,7 @@ def _index_select(run: Run, arguments: Arguments) -> Any:
 _BY_FAMILY = {
     **dict.fromkeys(("unary", "binary", "ternary", "activation"), _pointwise),
     "reduction": _reduction,
+    "scan": _scan,
     "loss": _loss,
 }
 _BY_OVERLOAD = {"custom_pointwise": _pointwise, "masked_fill": _pointwise, "index_select": _index_select}

@@ -7,7 +7,19 @@ from typing import Any, NamedTuple
 from opplugin.dtypes import BOOL, UINT8, DType
 from opplugin.l0 import binary, vmath
 from opplugin.l0.op_types import Elementwise, Formula, Reduction
-from opplugin.runtime.lang import Value, cast, each, fma, highest, is_complex, lowest, select, sqrt
+from opplugin.runtime.lang import (
+    Value,
+    cast,
+    each,
+    fma,
+    highest,
+    is_complex,
+    is_float,
+    lowest,
+    select,
+    sqrt,
+    to_bits,
+)
 
 State = tuple[Value, ...]
 
@@ -172,8 +184,15 @@ reduce_log_sum_exp = Reduction(
 class Extreme(NamedTuple):
     value: Reduction
     with_index: Reduction
-    index: Reduction
+    only_index: Reduction
     """These two take the elements and their positions."""
+
+
+def _differs(x: Value, y: Value) -> bool:
+    """`!=`, except that a NaN is the same as itself."""
+    if is_float(x):
+        return to_bits(x) != to_bits(y)
+    return x != y
 
 
 def _extreme(names: tuple[str, str, str], worst: Formula, better: Formula, is_no_better: Formula) -> Extreme:
@@ -181,7 +200,8 @@ def _extreme(names: tuple[str, str, str], worst: Formula, better: Formula, is_no
         return (not is_no_better(x, best)) & (best == best)
 
     def later_if_better(best: State, later: State) -> State:
-        return select(beats(later[0], best[0]), later, best)
+        value = better(later[0], best[0])  # the next step then need not wait for a comparison
+        return value, select(_differs(value, best[0]), later[1], best[1])
 
     def first_best(a: State, b: State) -> State:
         return select(select(b[1] < a[1], not beats(a[0], b[0]), beats(b[0], a[0])), b, a)

@@ -40,8 +40,15 @@ def _mean(x: Array, axes: Dims) -> Any:
     return pairwise_sum(x, axes) / count_along(x.shape, axes)
 
 
+def _nan_to_zero(x: Array) -> Array:
+    if (is_nan := x != x).any():
+        x = x.copy("K")
+        np.copyto(x, 0, where=is_nan)
+    return x
+
+
 def _nansum(x: Array, axes: Dims) -> Any:
-    return pairwise_sum(np.where(x == x, x, x.dtype.type(0)), axes)
+    return pairwise_sum(_nan_to_zero(x), axes)
 
 
 def _nanmean(x: Array, axes: Dims) -> Any:
@@ -104,7 +111,7 @@ _command_reduction(
 @legacy("nansum")
 def nansum(out: Array, input: Array, dims: Dims) -> None:
     if out.dtype.kind in "biu" and input.dtype.kind not in "biu":
-        input = np.where(input == input, input, input.dtype.type(0))  # no integer stands for NaN
+        input = _nan_to_zero(input)  # no integer stands for NaN
     _run_reduction("ReduceNansum", out, input.astype(out.dtype, copy=False), dims)
 
 

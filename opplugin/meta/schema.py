@@ -135,7 +135,7 @@ class Schema:
                 result.slot = slot
         else:
             if call.dtype_from_out and outs:
-                call = self.infer(*described[:-1], tensors[1].stored)
+                call = self.infer(*described[:-1], dtypes.from_numpy(outs[0].dtype))
             call.results = _checked_outs(call, out, outs, tensors)
         api = self.api if isinstance(self.api, str) else self.api.pick(*described)
         return Described(in_place_api(api) if self.in_place else api, call, tensors, values, out is not None)

@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
+import xarray as xr
 from numpy import inf, nan
 from numpy.testing import assert_array_equal
 
@@ -60,3 +61,8 @@ def test_input_that_repeats():
         x = np.broadcast_to(line, (40, 40))
         for dim in (0, 1):
             assert_array_equal(op.cumsum(x, dim), x.cumsum(dim))
+
+
+def test_named_dim_keeps_its_labels():
+    x = xr.DataArray(np.ones((2, 3)), {"time": [5, 6, 7]}, ("site", "time"))
+    xr.testing.assert_identical(op.cumsum(x, "time"), x.copy(data=x.values.cumsum(1)))

@@ -65,7 +65,7 @@ def _in_double(tensor):
     )
 
 
-def _unsigned_results(reference, call, dtype, widens):
+def _unsigned_results(reference, call, dtype, result_dtype):
     """PyTorch has few kernels for uint16 and up. They act as uint8 does, with int64's values."""
     narrow, wide = (
         _call(
@@ -77,11 +77,10 @@ def _unsigned_results(reference, call, dtype, widens):
         )
         for stand_in in (torch.uint8, torch.int64)
     )
-    own = {np.dtype(np.uint8): dtypes.as_dtype(dtype).numpy}
-    if widens:
-        own[np.dtype(np.int64)] = np.uint64
+    own = dtypes.as_dtype(dtype).numpy
     return [
-        value.astype(own.get(model.dtype, model.dtype)) for model, value in zip(narrow, wide, strict=True)
+        value.astype(result_dtype or (own if model.dtype == np.uint8 else model.dtype))
+        for model, value in zip(narrow, wide, strict=True)
     ]
 
 
@@ -95,7 +94,7 @@ class Expectation:
         unsigned = [dtype for dtype in found if dtype in _WIDE_UNSIGNED]
         try:
             self.results = (
-                _unsigned_results(row.reference, self.call, unsigned[0], row.widens_unsigned)
+                _unsigned_results(row.reference, self.call, unsigned[0], row.unsigned_result)
                 if unsigned
                 else _call(row.reference, self.call)
             )

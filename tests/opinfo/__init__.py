@@ -31,8 +31,8 @@ class Row:
     """Multiplies the dtype's tolerance; 0 asks for equality."""
     scale: float = 0
     """The size of the terms, for a result that can cancel: error is allowed relative to that too."""
-    widens_unsigned: bool = False
-    """uint16 and up give uint64, by NumPy's rule, where uint8 gives int64."""
+    unsigned_result: str | None = None
+    """The dtype that uint16 and up give by NumPy's rule, where they do not act as uint8 does."""
 
     def __post_init__(self):
         self.reference = (

@@ -89,6 +89,18 @@ def with_keepdim_and_no_dim(function):
     return reference
 
 
+def refusing_complex(name):
+    """Complex numbers have no order at any size; PyTorch lets them through when it has nothing to compare."""
+
+    def reference(input, *args, **kwargs):
+        result = getattr(torch, name)(input, *args, **kwargs)
+        if input.is_complex():
+            raise NotImplementedError
+        return result
+
+    return reference
+
+
 def uses_unbiased(args, kwargs):
     return "unbiased" in kwargs or any(isinstance(argument, bool) for argument in args)
 
@@ -104,24 +116,31 @@ for name, of_pair, smallest in (("min", torch.minimum, True), ("max", torch.maxi
         (f"{name}.binary",),
         slack=0,
     )
-    Row(f"a{name}", over(any_dims, keepdim=keepdim), slack=0)
+    Row(f"a{name}", over(any_dims, keepdim=keepdim), refusing_complex(f"a{name}"), slack=0)
     Row(f"arg{name}", over(one_or_all, keepdim=keepdim))
-Row("aminmax", over(one_or_all, keepdim=keepdim), slack=0)
+Row("aminmax", over(one_or_all, keepdim=keepdim), refusing_complex("aminmax"), slack=0)
 
 for name in ("sum", "nansum", "mean", "nanmean"):
     sample = over(any_dims, terms, keepdim=keepdim, dtype=wider_dtype)
-    Row(name, sample, with_keepdim_and_no_dim(getattr(torch, name)), scale=9, widens_unsigned=True)
+    Row(name, sample, with_keepdim_and_no_dim(getattr(torch, name)), scale=9, unsigned_result="uint64")
 # Each of two dozen factors rounds once.
 Row(
     "prod",
     over(one_or_all, factors, keepdim=keepdim, dtype=wider_dtype),
     with_keepdim_and_no_dim(torch.prod),
     slack=2,
-    widens_unsigned=True,
+    unsigned_result="uint64",
 )
 for name in ("var", "std"):
-    Row(name, over(any_dims, keepdim=keepdim, correction=correction), op_db=(name,), leaves_out=uses_unbiased)
+    Row(
+        name,
+        over(any_dims, keepdim=keepdim, correction=correction),
+        op_db=(name,),
+        leaves_out=uses_unbiased,
+        scale=1,
+    )
 Row("logsumexp", over(one_or_several, keepdim=keepdim), scale=9)
 for name in ("any", "all"):
-    Row(name, over(any_dims, mostly_alike, keepdim=keepdim), with_keepdim_and_no_dim(getattr(torch, name)))
+    sample = over(any_dims, mostly_alike, keepdim=keepdim)
+    Row(name, sample, with_keepdim_and_no_dim(getattr(torch, name)), unsigned_result="bool")
 Row("count_nonzero", over(any_dims, mostly_alike))
