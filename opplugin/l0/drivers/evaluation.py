@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from opplugin.dtypes import BOOL, DType
 from opplugin.l0.expression import Instruction, Position, Source
 from opplugin.meta.tensor import Tensor
-from opplugin.runtime.lang import Call, Pointer, Value, cast, load, macro, pointer, shifted
+from opplugin.runtime.lang import Call, Pointer, Value, address, cast, load, macro, pointer, prefetch, shifted
 
 FRAME_WORDS = 3
 
@@ -122,6 +122,18 @@ def evaluate(call: Call, program: Program, begun: tuple[Any, ...], column: int) 
         else:  # a half result stays in float32 until it is stored
             values.append(call(cast, call(formula, *arguments), dtype.compute))
     return tuple(values[position] for position in program.results)
+
+
+@macro
+def prefetch_row(call: Call, program: Program, begun: tuple[Any, ...], column: int, ahead: int) -> None:
+    """Start loading what lies some bytes past a column, in each operand that is read contiguously."""
+    for reader, start in zip(program.readers, begun, strict=True):
+        if reader == CONTIGUOUS:
+            call(_prefetch_past, start, column, ahead)
+
+
+def _prefetch_past(start: Pointer, column: int, ahead: int) -> None:
+    prefetch(address(start + column) + ahead)
 
 
 class Variants(NamedTuple):

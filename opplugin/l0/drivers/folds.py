@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from opplugin.dtypes import FLOAT64, INT32, DType
-from opplugin.l0.drivers.evaluation import Program, begin_row, evaluate
+from opplugin.l0.drivers.evaluation import Program, begin_row, evaluate, prefetch_row
 from opplugin.l0.op_types import Formula
 from opplugin.runtime.lang import (
     Call,
@@ -35,6 +35,7 @@ Fields = tuple[DType, ...]
 Formulas = tuple[Formula, Formula, Formula, Formula | None]
 """A reduction's start, step, combine and settled."""
 _BATCH_LANES = 512
+_AHEAD_BYTES = 1024  # a step of several instructions keeps too few loads in flight by itself
 _BLOCKS_TO_PAY = 3  # for joining the vectors afterwards
 VECTORS = 4
 RUN = 16
@@ -110,6 +111,7 @@ def _run_folder(program: Program, step: Formula, fields: Fields, width: int, sha
     every_vector, later_vectors = tuple(range(0, block, width)), tuple(range(width, block, width))
 
     def extend(at: int, state: Any, begun: Any, first: int, count: int) -> None:
+        prefetch_row(program, begun, first + at, _AHEAD_BYTES)
         for lane in lanes(width):
             last = each(load, state, at + lane)
             if cast(lane, INT32) < cast(count, INT32):

@@ -4,6 +4,8 @@ A tile's rows follow the scanned dim, and each of its columns is a line with a r
 Vectors go across the lines; staging transposes a tile whose lines are contiguous.
 """
 
+import functools
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ from opplugin.dtypes import INT64, UINT8, DType
 from opplugin.l0.drivers import tiling
 from opplugin.l0.drivers.evaluation import FRAME_WORDS, row_start
 from opplugin.l0.drivers.pointwise import task_size
-from opplugin.l0.drivers.tiling import FRAME_ROOM, SHORT, STAGING_ROOM, Tiling
+from opplugin.l0.drivers.tiling import FRAME_ROOM, SHORT, STAGING_ROOM, Axis, Tiling
 from opplugin.l0.op_types import Formula
 from opplugin.l0.reduction import plus
 from opplugin.l0.scan import Scan
@@ -19,11 +21,14 @@ from opplugin.meta.scan import running_dtype
 from opplugin.meta.tensor import Tensor
 from opplugin.runtime import kernels
 from opplugin.runtime.lang import (
+    Call,
     Pointer,
+    Value,
     address,
     cast,
     each,
     load,
+    macro,
     pointer,
     record,
     shifted,
@@ -37,6 +42,8 @@ from opplugin.runtime.program import Step
 _TOTALS_BYTES = 8 << 10
 _TRANSPOSED_LINES = 32
 _AT_ONCE = 4
+_LONG_LINE = 512  # taking turns among shorter lines defeats the CPU's prefetching
+_INTERLEAVED = range(2, 5)
 _SCALAR_TILE = 2048  # in L1, as each of its lines passes through it in turn
 
 
@@ -101,6 +108,31 @@ def _along_lines(start: Formula, step: Formula, types: Types, at_once: int) -> C
     return scan
 
 
+@macro
+def _scan_line(
+    call: Call, start: Formula, step: Formula, types: Types, values: tuple[Value, ...]
+) -> tuple[Value, ...]:
+    _, read, _, running = types
+    elements = [call(cast, call(cast, value, read), running) for value in values]
+    return tuple(itertools.accumulate(elements, functools.partial(call, step), initial=call(start, running)))[
+        1:
+    ]
+
+
+def _interleaved(start: Formula, step: Formula, types: Types, length: int) -> Callable[..., None]:
+    """For very short lines that lie end to end, which vector shuffles can take apart."""
+    stored, result, places = types.stored, types.result, tuple(range(length))
+
+    def scan(frame_address: int, _rows: int, columns: int, _totals: int, _is_first: int) -> None:
+        frame = words_at(frame_address)
+        values, results = row_start(frame, 0, stored), row_start(frame + FRAME_WORDS, 0, result)
+        for line in simd(columns, 1):
+            at = each(plus, places, line * length)
+            each(store, results, at, _scan_line(start, step, types, each(load, values, at)))
+
+    return scan
+
+
 class _Share(NamedTuple):
     """Followed by a `Walk`. A strip is the consecutive tiles that hold some whole lines."""
 
@@ -124,6 +156,35 @@ def _walk_strips(parameters: int, addresses: int, task: int) -> None:
         place = place + 1 if place + 1 < share.strip_tiles else 0
 
 
+def _plan_tiles(
+    op: Scan, operands: list[Tensor], along: Axis, across: Axis, size: int, vectorise: bool
+) -> tuple[Tiling, int]:
+    """Choose the kernel, and cut tiles of up to `size` elements to suit it."""
+    (input, out), (length, steps), (count, line_steps) = operands, along, across
+    running = running_dtype(out.dtype)
+    types = Types(input.stored, running if input.stored is out.dtype else out.dtype, out.dtype, running)
+    formulas, lines = (op.start, op.step, types), _TOTALS_BYTES // max(running.itemsize, 8)
+    is_transposed, sizes = abs(steps[1]) < abs(line_steps[1]), tiling.unit_axis(operands)[1]
+    is_packed = steps == sizes and line_steps == (length * sizes[0], length * sizes[1])
+    is_interleaved = is_packed and length in _INTERLEAVED and count >= 4 * SHORT
+    # Transposing wide elements costs more than it gains, and an input that repeats is not staged.
+    is_staged = (
+        count >= SHORT and line_steps[0] != 0 and not (is_interleaved or (is_transposed and sizes[1] > 4))
+    )
+    tiles = Tiling(operands, int(is_staged), along, across, False, stages_outputs=is_staged)
+    if is_interleaved:
+        tiles.cut(length * lines, max_columns=lines)
+        return tiles, kernels.kernel(_interleaved, *formulas, length, vectorise=vectorise)
+    if is_staged:
+        tiles.cut(size, max_columns=_TRANSPOSED_LINES if is_transposed and length >= 4 * SHORT else lines)
+        return tiles, kernels.kernel(_across_lines, *formulas, vectorise=vectorise)
+    at_once = 1 if count == 1 or (is_transposed and length < _LONG_LINE) else _AT_ONCE
+    if is_transposed:
+        lines = min(lines, max(_SCALAR_TILE // length, at_once))
+    tiles.cut(size if count == 1 else _SCALAR_TILE, max_columns=lines)
+    return tiles, kernels.kernel(_along_lines, *formulas, at_once, vectorise=False)
+
+
 def scan_steps(op: Scan, out: Tensor, input: Tensor, dim: int, vectorise: bool) -> list[Step]:
     if 0 in out.shape:
         return []
@@ -132,26 +193,8 @@ def scan_steps(op: Scan, out: Tensor, input: Tensor, dim: int, vectorise: bool) 
     along = axes.pop(dim) if axes else tiling.unit_axis(operands)
     axes = tiling.merged_axes([axis for axis in axes if axis[0] != 1], 1)
     across = tiling.take_long(axes) if axes else tiling.unit_axis(operands)
-    running = running_dtype(out.dtype)
-    types = Types(input.stored, running if input.stored is out.dtype else out.dtype, out.dtype, running)
-    is_transposed = abs(along[1][1]) < abs(across[1][1])
-    # Transposing wide elements costs more than it gains, and an input that repeats is not staged.
-    in_vectors = across[0] >= SHORT and across[1][0] != 0 and not (is_transposed and out.stored.itemsize > 4)
-    tiles = Tiling(operands, int(in_vectors), along, across, False, stages_outputs=in_vectors)
-    if in_vectors:
-        body = kernels.kernel(_across_lines, op.start, op.step, types, vectorise=vectorise)
-    else:
-        at_once = _AT_ONCE if across[0] > 1 and not is_transposed else 1
-        body = kernels.kernel(_along_lines, op.start, op.step, types, at_once, vectorise=False)
-
-    cost = op.cost + 2 * len(tiles.staged)
-    size, lines = task_size(out.size, cost), _TOTALS_BYTES // max(types.running.itemsize, 8)
-    tile = size if in_vectors or across[0] == 1 else _SCALAR_TILE
-    if is_transposed and not in_vectors:
-        lines = min(lines, max(tile // along[0], 1))
-    elif is_transposed and along[0] >= 4 * SHORT:
-        lines = _TRANSPOSED_LINES
-    tiles.cut(tile, max_columns=lines)
+    size = task_size(out.size, op.cost)
+    tiles, body = _plan_tiles(op, operands, along, across, size, vectorise)
     tiles.turn_rows()
     strip_tiles = tiles.tiles
     tiles.turn_columns()
@@ -159,4 +202,4 @@ def scan_steps(op: Scan, out: Tensor, input: Tensor, dim: int, vectorise: bool) 
     per_task = strip_tiles * max(size // (along[0] * tiles.columns), 1)
     parameters = [tiles.tiles, per_task, strip_tiles, *tiles.words((0, body, 0))]
     tasks = -(-tiles.tiles // per_task)
-    return [Step(kernels.routine(_walk_strips), operands, parameters, tasks, out.size * cost)]
+    return [Step(kernels.routine(_walk_strips), operands, parameters, tasks, out.size * op.cost)]
