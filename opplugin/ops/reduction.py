@@ -38,7 +38,7 @@ Dim = Hashable
 """An int, or the name of a `DataArray`'s dimension."""
 Dims = Dim | Sequence[Dim]
 
-_DIM_TYPES = (int, str, np.integer)
+_DIM_TYPES = (int, str, np.integer, float)  # a float is refused as a dim, not taken for `other`
 _PROD_APIS = Overloads(
     ("aclnnProd", "aclnnProdDim"), lambda _, dim, *rest: "aclnnProd" if dim is None else "aclnnProdDim"
 )
