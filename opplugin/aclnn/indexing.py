@@ -157,7 +157,10 @@ def _scatter(
     elif combine is l0.second or not dtype.is_half:
         parts += copy, update(out, values, combine)
     else:  # a half total would stop growing, so it is kept in float32 and rounded once
-        totals = executor.temporary(empty(out.shape, FLOAT32, out.strides))
+        like = Flattened((values,)).leaves[0]
+        totals = executor.temporary(
+            empty(out.shape, FLOAT32, (like if like.ndim == out.ndim else out).strides)
+        )
         accumulate = update(totals, values, combine)
         if math.prod(places.shape) * _SPARSE < out.size:
             parts += copy, update(totals, updated(input)), accumulate, update(out, updated(totals))

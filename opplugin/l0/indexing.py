@@ -4,7 +4,7 @@ from opplugin.dtypes import BOOL, FLOAT64, INT64, UINT64
 from opplugin.l0 import vmath
 from opplugin.l0.op_types import OpType, elementwise
 from opplugin.meta.indexing import NORM_EPSILON
-from opplugin.runtime.lang import Pointer, Value, cast, is_complex, select, shifted
+from opplugin.runtime.lang import Pointer, Value, address, cast, is_complex, select, shifted
 
 
 @elementwise("MaskedFill", exact=True)
@@ -12,9 +12,17 @@ def masked_fill(x: Value, mask: bool, value: Value) -> Value:
     return select(mask, value, x)
 
 
-@elementwise("GatherV2", exact=True, cost=2)
+def _place(first: Pointer, index: Value, stride: int) -> Pointer:
+    return shifted(first, cast(index, INT64) * stride)
+
+
+def _address_of(first: Pointer, index: Value, stride: int) -> int:
+    return address(_place(first, index, stride))
+
+
+@elementwise("GatherV2", exact=True, cost=2, locate=_address_of)
 def gather(first: Pointer, index: Value, stride: int) -> Value:
-    return shifted(first, cast(index, INT64) * stride)[0]
+    return _place(first, index, stride)[0]
 
 
 @elementwise("CheckIndex", result=BOOL)

@@ -35,6 +35,8 @@ class Elementwise(OpType):
     """The result is a value that its dtype holds, such as one of the arguments, so it needs no rounding."""
     shortcut: tuple[Formula, Formula] | None = None
     """A faster formula, and a test for arguments that it gets wrong. A tile with none of them uses it."""
+    locate: Formula | None = None
+    """For an op that only loads from its first argument, a `Source`: the address that it loads from."""
 
     def __call__(self, *arguments: Expression, dtype: DType | None = None) -> Node:
         return Node(self, dtype or self.result or arguments[0].dtype, arguments)

@@ -47,10 +47,6 @@ def _next_pointer(start: Pointer, column: int) -> Pointer:
     return start + column
 
 
-def _next_but_one(start: Pointer, column: int) -> Pointer:
-    return start + 2 * column
-
-
 def _start_and_stride(words: Pointer, row: int, dtype: DType) -> tuple[Pointer, int]:
     return row_start(words, row, dtype), words[2]
 
@@ -63,9 +59,7 @@ CONTIGUOUS: Reader = row_start, load
 ALTERNATE: Reader = row_start, _every_other
 UNIFORM: Reader = _only_value, _unchanged
 COUNTED: Reader = _first_and_step, _counted
-RUN_READERS: tuple[Reader, ...] = (row_start, _next_pointer), (row_start, _next_but_one)
-"""For a source whose step is a constant, so that a run of it loads in vectors."""
-_SOURCE_READERS: dict[float, Reader] = dict(enumerate([(row_start, _unchanged), *RUN_READERS]))
+_SOURCE_READERS: dict[float, Reader] = {0: (row_start, _unchanged), 1: (row_start, _next_pointer)}
 _STRIDED_SOURCE: Reader = _start_and_stride, _strided_pointer
 
 

@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from opplugin.dtypes import INT64, UINT8, DType
-from opplugin.l0.drivers import tiling
+from opplugin.l0.drivers import gathering, tiling
 from opplugin.l0.drivers.evaluation import (
     FRAME_WORDS,
-    RUN_READERS,
     Program,
     Reader,
     Variants,
@@ -18,14 +17,13 @@ from opplugin.l0.drivers.evaluation import (
     programs,
     row_starts,
 )
-from opplugin.l0.drivers.tiling import FRAME_ROOM, SHORT, STAGING_ROOM, Tiling
-from opplugin.l0.drivers.unrolled import ANY_WIDTH, unrolled_body, width_class
-from opplugin.l0.expression import Check, Flattened, Instruction, Source
+from opplugin.l0.drivers.tiling import FRAME_ROOM, STAGING_ROOM, Tiling
+from opplugin.l0.expression import Check, Flattened, Instruction
 from opplugin.meta.pointwise import broadcast_shape
 from opplugin.meta.tensor import Shape, Tensor
 from opplugin.runtime import kernels
-from opplugin.runtime.lang import Call, Pointer, Value, each, macro, simd, stack, store, store_exact, words_at
-from opplugin.runtime.program import Step
+from opplugin.runtime.lang import Call, Value, each, macro, simd, stack, store, store_exact, words_at
+from opplugin.runtime.program import WORK_PER_THREAD, Step
 
 Bodies = tuple[int, int, int]
 SCREENED_TILE = 2048  # still in L1 when the body reads it again
@@ -48,18 +46,6 @@ def _storing(
                 each(put, outputs, column, evaluate(program, begun, column))
 
     return body
-
-
-def _picking(program: Program, stored: tuple[DType, ...], exact: bool, width: int) -> Callable[..., None]:
-    inputs, put = len(program.readers), store_exact if exact else store
-
-    def begin(frame: Pointer, row: int) -> Any:
-        return begin_row(program, frame, row), row_starts(stored, frame + FRAME_WORDS * inputs, row)
-
-    def visit(begun: Any, column: int) -> None:
-        each(put, begun[1], column, evaluate(program, begun[0], column))
-
-    return unrolled_body(begin, visit, inputs + len(stored), width)
 
 
 @macro
@@ -115,14 +101,11 @@ def _bodies(
     results: tuple[int, ...],
     stored: tuple[DType, ...],
     vectorise: bool,
-    scalar_width: int | None = None,
 ) -> Bodies:
     variants = programs(readers, instructions, results)
     if not stored:
         return bodies_for(variants, _testing, vectorise=vectorise)
     exact = all(_is_exact(instructions, *pair) for pair in zip(results, stored, strict=True))
-    if scalar_width is not None:
-        return bodies_for(variants, _picking, stored, exact, scalar_width, vectorise=False)
     interleave = 4 if sum(op.cost for op, *_ in instructions if op) >= _HEAVY else 0
     return bodies_for(variants, _storing, stored, exact, interleave, vectorise=vectorise)
 
@@ -134,17 +117,6 @@ def _is_exact(instructions: tuple[Instruction, ...], position: int, stored: DTyp
         return False
     halves = [argument for argument in arguments if instructions[argument][1].is_inexact]
     return op is None or (op.exact and all(_is_exact(instructions, argument, stored) for argument in halves))
-
-
-def _scalar_width(code: Flattened, tiles: Tiling) -> int | None:
-    """For a bare gather whose rows are not long runs of its source, the class of their width."""
-    if type(code.leaves[0]) is not Source or len(code.nodes) > 1:
-        return None
-    width, steps = tiles.column_axis
-    is_run = tiles.readers[0] in RUN_READERS and not any(steps[1 : tiles.inputs]) and width >= SHORT // 2
-    if is_run:
-        return None
-    return ANY_WIDTH if tiles.flat else width_class(width)  # a flat tile is run as one long row
 
 
 def task_size(elements: int, cost: int) -> int:
@@ -160,12 +132,16 @@ def _step(
     axes = tiling.merged_axes(axes, len(code.leaves) if outputs else 0)
     tiles = Tiling(operands, len(code.leaves), *tiling.pick_plane(axes, operands), alternates=True)
     stored = tuple([output.stored for output in outputs])
-    bodies = _bodies(
-        tiles.readers, tuple(code.instructions), code.results, stored, vectorise, _scalar_width(code, tiles)
-    )
+    if gather := gathering.body_for(code, tiles, stored):
+        bodies = 0, gather, 0
+    else:
+        bodies = _bodies(tiles.readers, tuple(code.instructions), code.results, stored, vectorise)
     elements, cost = math.prod(shape), (code.cost or 1) + 2 * len(tiles.staged)
-    size = task_size(elements, cost)
-    tiles.cut(min(size, SCREENED_TILE) if bodies[0] and not tiles.staged else size)
+    size = task_size(elements, cost) if elements * cost >= 2 * WORK_PER_THREAD else elements
+    if gather:
+        tiles.cut(size, max_columns=gathering.max_columns(tiles))
+    else:
+        tiles.cut(min(size, SCREENED_TILE) if bodies[0] and not tiles.staged else size)
     tiles.turn_columns()
     tiles.turn_rows()
     tiles.turn_axes(axes)

@@ -10,15 +10,15 @@ from collections.abc import Callable
 from typing import Any
 
 from opplugin import settings
-from opplugin.l0.drivers import pointwise, tiling
+from opplugin.l0.drivers import gathering, pointwise, tiling
 from opplugin.l0.drivers.evaluation import Program, Reader, begin_row, evaluate, programs
 from opplugin.l0.drivers.tiling import SHORT, Axis, Tiling
-from opplugin.l0.drivers.unrolled import unrolled_body, width_class
+from opplugin.l0.drivers.unrolled import MIN_VECTOR_WIDTH, body_of_rows, unrolled_body, width_class
 from opplugin.l0.expression import Expression, Flattened, Instruction, Source
 from opplugin.l0.op_types import Formula
 from opplugin.meta.tensor import Tensor
 from opplugin.runtime import kernels
-from opplugin.runtime.lang import Pointer, shifted, simd, words_at
+from opplugin.runtime.lang import Pointer, shifted, simd
 from opplugin.runtime.program import Step
 
 _TARGET = 0
@@ -34,13 +34,14 @@ def _scattering(program: Program, combine: Formula, scalar_width: int | None) ->
         place = shifted(first, offset)
         place[0] = combine(place[0], value)
 
-    def body(frame_address: int, rows: int, columns: int, _states: int, _capacity: int) -> None:
-        for row in range(rows):
-            begun = begin(words_at(frame_address), row)
-            for column in simd(columns):
-                update(begun, column)
+    def update_slice(frame: Pointer, row: int, columns: int) -> None:
+        begun = begin(frame, row)
+        for column in simd(columns):
+            update(begun, column)
 
-    return body if scalar_width is None else unrolled_body(begin, update, len(program.readers), scalar_width)
+    if scalar_width is None:
+        return body_of_rows(update_slice, len(program.readers))
+    return unrolled_body(begin, update, len(program.readers), scalar_width)
 
 
 @functools.cache
@@ -76,8 +77,9 @@ def scatter_steps(
     colliding = tiling.joined_axes([axis for axis in reversed(axes) if not axis[1][_TARGET]])
     colliding = colliding or [tiling.unit_axis(leaves)]
 
-    in_slices = bool(free) and free[0][1][: 1 + indices] == (target.stored.itemsize, *(0,) * indices)
-    across = in_slices or (bool(free) and _jumps(free[0], leaves) < _jumps(colliding[0], leaves))
+    in_slices = bool(free) and not any(free[0][1][1 : 1 + indices])
+    in_runs = in_slices and free[0][1][_TARGET] == target.stored.itemsize
+    across = in_runs or (bool(free) and _jumps(free[0], leaves) < _jumps(colliding[0], leaves))
     columns = (free if across else colliding).pop(0)
     rows_are_free = bool(free) and not across
     rows = free.pop(0) if rows_are_free else colliding.pop(0) if colliding else None
@@ -87,7 +89,8 @@ def scatter_steps(
     size = pointwise.task_size(target.size, cost)
     if across:  # the rows collide, so threads share a row unless there are other free axes
         strips = 1 if free else settings.current().num_threads
-        tiles.cut(size, max_columns=max(-(-columns[0] // (strips * _MIN_STRIP)), 1) * _MIN_STRIP)
+        strip = -(-columns[0] // (strips * _MIN_STRIP)) * _MIN_STRIP
+        tiles.cut(size, max_columns=min(strip, gathering.max_columns(tiles)) if in_slices else strip)
     elif rows_are_free:
         tiles.cut(size)
     else:
@@ -104,7 +107,7 @@ def scatter_steps(
         tiles.turn_rows()
     tiles.turn_axes(free)
 
-    in_vectors = vectorise and in_slices and columns[0] >= SHORT // 2
+    in_vectors = vectorise and in_runs and columns[0] >= MIN_VECTOR_WIDTH
     body = _body(
         tiles.readers,
         tuple(code.instructions),

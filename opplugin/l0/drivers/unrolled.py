@@ -13,6 +13,7 @@ from opplugin.runtime.lang import Pointer, repeat, stack, words_at
 
 _UNROLL = 4
 ANY_WIDTH = 0
+MIN_VECTOR_WIDTH = 8
 
 
 def width_class(columns: int) -> int:
@@ -24,29 +25,38 @@ def _copy_word(index: int, target: Pointer, source: Pointer) -> None:
     target[index] = source[index]
 
 
-def unrolled_body(
-    begin: Callable[..., Any], visit: Callable[..., None], operands: int, width: int
-) -> Callable[..., None]:
-    """A body that calls `visit(begin(frame, row), column)` for each element of a tile, in order."""
+def body_of_rows(run_row: Callable[[Pointer, int, int], None], operands: int) -> Callable[..., None]:
+    """A body that calls `run_row(frame, row, columns)` for each row of a tile."""
     size = FRAME_WORDS * operands
-    words, block = tuple(range(size)), tuple(range(width or _UNROLL))
-
-    def visit_at(offset: int, begun: Any, left: int) -> None:
-        visit(begun, left + offset)
+    words = tuple(range(size))
 
     def body(frame_address: int, rows: int, columns: int, _states: int, _capacity: int) -> None:
         frame = stack(INT64, size)  # no store can change this copy, so it stays in registers
         repeat(_copy_word, words, frame, words_at(frame_address))
         for row in range(rows):
-            begun = begin(frame, row)
-            if width:
-                repeat(visit_at, block, begun, 0)
-            else:
-                left = 0
-                while left <= columns - _UNROLL:
-                    repeat(visit_at, block, begun, left)
-                    left += _UNROLL
-                for column in range(left, columns):
-                    visit(begun, column)
+            run_row(frame, row, columns)
 
     return body
+
+
+def unrolled_body(
+    begin: Callable[..., Any], visit: Callable[..., None], operands: int, width: int
+) -> Callable[..., None]:
+    """A body that calls `visit(begin(frame, row), column)` for each element of a tile, in order."""
+    block = tuple(range(width or _UNROLL))
+
+    def visit_at(offset: int, begun: Any, left: int) -> None:
+        visit(begun, left + offset)
+
+    def short_row(frame: Pointer, row: int, _columns: int) -> None:
+        repeat(visit_at, block, begin(frame, row), 0)
+
+    def long_row(frame: Pointer, row: int, columns: int) -> None:
+        begun, left = begin(frame, row), 0
+        while left <= columns - _UNROLL:
+            repeat(visit_at, block, begun, left)
+            left += _UNROLL
+        for column in range(left, columns):
+            visit(begun, column)
+
+    return body_of_rows(short_row if width else long_row, operands)
