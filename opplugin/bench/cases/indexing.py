@@ -48,7 +48,8 @@ def _scatter_add(x: Any, axis: int, index: Any, src: Any) -> Any:
 
 
 def _index_add_(x: Any, axis: int, index: Any, source: Any) -> Any:
-    np.add.at(x, (*(slice(None),) * axis, index), source)
+    subscript: Any = (*(slice(None),) * axis, index)
+    np.add.at(x, subscript, source)
     return x
 
 
@@ -64,7 +65,7 @@ def _put_elements(make: Inputs) -> tuple[Any, ...]:
 
 def _put_masked(make: Inputs) -> tuple[Any, ...]:
     x, mask = make.array(), make.mask()
-    return x, (mask,), make.plain((np.count_nonzero(mask),))
+    return x, (mask,), make.plain((int(mask.sum()),))
 
 
 def _put(x: Any, indices: tuple[Any, ...], values: Any) -> Any:
