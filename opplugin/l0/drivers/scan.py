@@ -42,7 +42,7 @@ from opplugin.runtime.program import Step
 _TOTALS_BYTES = 8 << 10
 _TRANSPOSED_LINES = 32
 _AT_ONCE = 4
-_LONG_LINE = 512  # taking turns among shorter lines defeats the CPU's prefetching
+_LONG_LINE = 512  # taking turns among shorter lines, or gapped ones, defeats the CPU's prefetching
 _INTERLEAVED = range(2, 5)
 _SCALAR_TILE = 2048  # in L1, as each of its lines passes through it in turn
 
@@ -167,10 +167,9 @@ def _plan_tiles(
     is_transposed, sizes = abs(steps[1]) < abs(line_steps[1]), tiling.unit_axis(operands)[1]
     is_packed = steps == sizes and line_steps == (length * sizes[0], length * sizes[1])
     is_interleaved = is_packed and length in _INTERLEAVED and count >= 4 * SHORT
-    # Transposing wide elements costs more than it gains, and an input that repeats is not staged.
-    is_staged = (
-        count >= SHORT and line_steps[0] != 0 and not (is_interleaved or (is_transposed and sizes[1] > 4))
-    )
+    # Transposing pays only for narrow elements with no gaps, and an input that repeats is not staged.
+    streams = is_transposed and (sizes[1] > 4 or steps != sizes)
+    is_staged = count >= SHORT and line_steps[0] != 0 and not (is_interleaved or streams)
     tiles = Tiling(operands, int(is_staged), along, across, False, stages_outputs=is_staged)
     if is_interleaved:
         tiles.cut(length * lines, max_columns=lines)
@@ -178,7 +177,7 @@ def _plan_tiles(
     if is_staged:
         tiles.cut(size, max_columns=_TRANSPOSED_LINES if is_transposed and length >= 4 * SHORT else lines)
         return tiles, kernels.kernel(_across_lines, *formulas, vectorise=vectorise)
-    at_once = 1 if count == 1 or (is_transposed and length < _LONG_LINE) else _AT_ONCE
+    at_once = 1 if count == 1 or (is_transposed and (length < _LONG_LINE or steps != sizes)) else _AT_ONCE
     if is_transposed:
         lines = min(lines, max(_SCALAR_TILE // length, at_once))
     tiles.cut(size if count == 1 else _SCALAR_TILE, max_columns=lines)
