@@ -12,7 +12,8 @@ _USE = """
 import pathlib, numpy as np, opplugin as op
 assert (pathlib.Path(op.__file__).parent / 'py.typed').exists()
 with op.options(soc='ascend910b'):
-    print(op.__file__, op.min(np.eye(3, dtype='f4'), 1).indices, op.explain('min', np.eye(3, dtype='f4'), 1).tier)
+    x = np.eye(3, dtype='f4')
+    print(op.__file__, op.min(x, 1).indices, op.explain('min', x, 1).tier)
 """
 
 

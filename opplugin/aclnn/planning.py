@@ -1,5 +1,6 @@
 """Phase one: from a described call to a plan that the native entry can run."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -72,9 +73,6 @@ def make_plan(schema: Schema, described: Described, settings: Settings) -> Plan:
     executor = plan_launches(schema, described, settings)
     api, call, _, _, has_out = described
     steps = executor.steps()
-    for index, step in enumerate(steps):
-        if step.callback is not None:
-            steps[index] = step._replace(callback=_naming_errors(schema.name, step.callback))
     if (warning := call.warning) is not None:
         steps.insert(0, Step(0, callback=lambda *_: errors.warn(warning)))
     results = () if has_out else call.results
@@ -84,8 +82,9 @@ def make_plan(schema: Schema, described: Described, settings: Settings) -> Plan:
     if len(allocated) > program.MAX_ALLOCATIONS:
         raise UnsupportedError(f"{api} allocates at most {program.MAX_ALLOCATIONS} arrays")
     guards = _guards(described) if has_out else ()
-    packed = program.pack(guards, allocated, len(results), steps, settings.num_threads)
-    kept = executor.kept + [step.callback for step in steps]
+    kept = [step.callback and functools.partial(_naming_errors, schema.name, step.callback) for step in steps]
+    packed = program.pack(guards, allocated, len(results), steps, kept, settings.num_threads)
+    kept += executor.kept
     return Plan(
         packed,
         api,
@@ -97,15 +96,12 @@ def make_plan(schema: Schema, described: Described, settings: Settings) -> Plan:
     )
 
 
-def _naming_errors(name: str, callback: Callable[..., Any]) -> Callable[..., Any]:
-    def named(*objects: Any) -> Any:
-        try:
-            return callback(*objects)
-        except Exception as error:
-            errors.name_operator(error, name)
-            raise
-
-    return named
+def _naming_errors(name: str, callback: Callable[..., Any], *objects: Any) -> Any:
+    try:
+        return callback(*objects)
+    except Exception as error:
+        errors.name_operator(error, name)
+        raise
 
 
 def _guards(described: Described) -> list[Guard]:

@@ -1,5 +1,6 @@
 """Expressions of L0 formulas. A single operator is an expression of one node."""
 
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -46,7 +47,7 @@ class Source(Tensor):
 
 
 def position(shape: Shape, strides: Shape, start: int = 0) -> Position:
-    reach = abs(start) + sum([size * abs(stride) for size, stride in zip(shape, strides, strict=True)])
+    reach = abs(start) + sum(map(operator.mul, shape, map(abs, strides)))
     dtype = INT32 if reach <= INT32.max else INT64
     return Position(shape, strides, dtype, dtype, 0, start)
 
@@ -74,7 +75,7 @@ class Flattened:
         self.instructions: list[Instruction] = []
         self.cost = 0
         self._seen: dict[Expression, int] = {}
-        self.results = tuple([self._visit(expression) for expression in expressions])
+        self.results = tuple(map(self._visit, expressions))
 
     def _visit(self, expression: Expression) -> int:
         if expression in self._seen:
@@ -86,7 +87,7 @@ class Flattened:
             if expression.dtype is not expression.stored:
                 instructions.append((None, expression.dtype, (len(instructions) - 1,)))
         else:
-            arguments = tuple([self._visit(argument) for argument in expression.arguments])
+            arguments = tuple(map(self._visit, expression.arguments))
             instructions.append((expression.op, expression.dtype, arguments))
             if expression.op is not None:
                 self.nodes.append(expression)

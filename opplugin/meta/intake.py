@@ -8,9 +8,11 @@ import numpy as np
 
 from opplugin import dtypes
 from opplugin.dtypes import DType
-from opplugin.meta.schema import Kind, Parameter, Schema
+from opplugin.meta.schema import ATTRIBUTE, Kind, Parameter, Schema
 
 _NUMBERS: tuple[Any, ...] = (bool, int, float, complex)
+_SINGLE_ARRAYS = Kind.ARRAY, Kind.OPERAND
+_SIMPLE = frozenset({type(None), *_NUMBERS})
 _UNCHANGING = (type(None), str, type, np.dtype, DType, type(...), *_NUMBERS)
 
 
@@ -32,7 +34,7 @@ def plain_array(value: Any, copy: bool = True) -> Any:
             )
         value = np.asarray(value)
     dtype = dtypes.from_numpy(value.dtype)
-    if copy and not is_native(value):
+    if copy and not (value.flags.aligned and value.dtype.isnative):
         return value.astype(dtype.numpy)
     return value
 
@@ -52,9 +54,11 @@ def plain_arguments(schema: Schema, arguments: Sequence[Any]) -> list[Any]:
 
 def plain_argument(parameter: Parameter, argument: Any, arguments: Sequence[Any]) -> Any:
     name, kind, optional, _ = parameter
+    if type(argument) is np.ndarray and kind in _SINGLE_ARRAYS:
+        return plain_array(argument)
     if argument is MISSING:
         raise TypeError(f"missing required argument '{name}'")
-    if kind is Kind.ATTRIBUTE:
+    if kind is ATTRIBUTE:
         return _attribute(argument)
     if argument is None:
         if not optional:
@@ -80,6 +84,8 @@ def plain_argument(parameter: Parameter, argument: Any, arguments: Sequence[Any]
 
 
 def _attribute(value: Any) -> Any:
+    if type(value) in _SIMPLE:
+        return value
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.ndim == 0):
         value = value.item()
     if isinstance(value, str):
@@ -91,13 +97,15 @@ def _attribute(value: Any) -> Any:
 
 def is_unchanging(attribute: Any) -> bool:
     """Whether a plan can be keyed by this attribute."""
+    if type(attribute) in _SIMPLE:
+        return True
     items = attribute if type(attribute) is tuple else (attribute,)
     return all(isinstance(item, _UNCHANGING) or type(item).__module__ == "torch" for item in items)
 
 
 def plain_out(out: Any) -> Any:
     """`out` as exact arrays on the same memory."""
-    if isinstance(out, tuple | list) and all(isinstance(item, np.ndarray) for item in out) and out:
+    if isinstance(out, (tuple, list)) and all(isinstance(item, np.ndarray) for item in out) and out:
         return tuple([plain_array(item, copy=False) for item in out])
     if not isinstance(out, np.ndarray):
         raise TypeError(f"the array to write to must be a NumPy array or a tensor, not {type(out).__name__}")

@@ -1,6 +1,7 @@
 """An operator's parameters and aclnn APIs, and the step from real arguments to a `Call`."""
 
 import enum
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -31,6 +32,9 @@ class Kind(enum.Enum):
     ATTRIBUTE = enum.auto()
 
 
+ATTRIBUTE, ARRAYS = Kind.ATTRIBUTE, Kind.ARRAYS  # reading an enum's attribute is slow before Python 3.12
+
+
 class Parameter(NamedTuple):
     name: str
     kind: Kind
@@ -50,6 +54,7 @@ def by_operand(position: int, tensor: str, scalar: str) -> Overloads:
     return Overloads((tensor, scalar), lambda *arguments: scalar if arguments[position].is_number else tensor)
 
 
+@functools.cache
 def in_place_api(api: str) -> str:
     return "aclnnInplace" + api.removeprefix("aclnn").removeprefix("Inplace")
 
@@ -68,24 +73,22 @@ class Described(NamedTuple):
     def hazards(self) -> Iterator[tuple[Tensor, Tensor, bool]]:
         """Each `out` with each later array, and whether the two may be the very same memory."""
         first_input, allowed = len(self.call.results) + 1, self.call.in_place
-        arrays = [
-            tensor for tensor in self.tensors if tensor and not tensor.is_number and 0 not in tensor.shape
-        ]
-        for out in arrays:
-            for other in arrays if out.slot < first_input else ():
-                if other.slot > out.slot:
-                    alike = (out.shape, out.strides, out.stored) == (other.shape, other.strides, other.stored)
-                    is_first = other.slot == first_input and allowed is not InPlace.NEVER
-                    yield (
-                        out,
-                        other,
-                        alike and (is_first or (other.slot > first_input and allowed is InPlace.ANY)),
-                    )
+        last_shared = (
+            len(self.tensors) if allowed is InPlace.ANY else first_input * (allowed is InPlace.FIRST)
+        )
+        for out in self.call.results:
+            layout = out.shape, out.strides, out.stored
+            for other in self.tensors[out.slot + 1 :] if 0 not in out.shape else ():
+                if other and 0 not in other.shape and not (other.scalar and other.scalar.is_number):
+                    alike = layout == (other.shape, other.strides, other.stored)
+                    yield out, other, alike and first_input <= other.slot <= last_shared
 
     def depends_on_values(self) -> bool:
         """Whether planning looked at the value of a 0-d array, which no plan key holds."""
-        scalars = [tensor.scalar for tensor in self.tensors if tensor and tensor.scalar]
-        return any(scalar.consulted and not scalar.is_number for scalar in scalars)
+        for tensor in self.tensors:
+            if tensor and tensor.scalar and tensor.scalar.consulted and not tensor.scalar.is_number:
+                return True
+        return False
 
 
 BY_API: dict[str, "Schema"] = {}
@@ -103,11 +106,13 @@ class Schema:
     api: str | Overloads
     in_place: bool = False
     apis: tuple[str, ...] = field(init=False)
+    attribute_positions: list[int] = field(init=False)
     number: int = field(init=False, default_factory=itertools.count().__next__)
     """Tells its plan keys from those of other operators."""
 
     def __post_init__(self) -> None:
         names = (self.api,) if isinstance(self.api, str) else self.api.names
+        self.attribute_positions = [at for at, each in enumerate(self.parameters) if each.kind is ATTRIBUTE]
         self.apis = tuple(map(in_place_api, names)) if self.in_place else names
         for api in self.apis:
             settings.API_NAMES[api.lower()] = api
@@ -116,19 +121,21 @@ class Schema:
 
     def describe(self, out: Any, arguments: Sequence[Any]) -> Described:
         """Check a call whose arguments are plain arrays, numbers and attributes."""
-        outs = out if isinstance(out, tuple | list) else (out,)
+        outs = out if isinstance(out, (tuple, list)) else (out,)
         values: list[Any] = [None, *outs]
         described = []
-        tensors = [None, *[describe(array, slot) for slot, array in enumerate(outs, 1)]]
-        for (_, kind, _, _), argument in zip(self.parameters, arguments, strict=True):
-            if kind is Kind.ATTRIBUTE:
+        tensors = [None, None] if out is None else [None, *map(describe, outs, itertools.count(1))]
+        for parameter, argument in zip(self.parameters, arguments, strict=True):
+            if parameter.kind is ATTRIBUTE:
                 described.append(argument)
-                continue
-            first = len(values)
-            for value in argument if kind is Kind.ARRAYS else (argument,):
-                tensors.append(describe(value, len(values)))
-                values.append(value)
-            described.append(tuple(tensors[first:]) if kind is Kind.ARRAYS else tensors[first])
+            elif parameter.kind is ARRAYS:
+                described.append(tuple(map(describe, argument, itertools.count(len(values)))))
+                tensors += described[-1]
+                values += argument
+            else:
+                described.append(describe(argument, len(values)))
+                tensors.append(described[-1])
+                values.append(argument)
         call = self.infer(*described)
         if out is None:
             for slot, result in enumerate(call.results, len(values)):

@@ -107,8 +107,12 @@ class Tensor:
         """The strides once broadcast to a shape."""
         if self.shape == shape:
             return self.strides
-        own = [stride if size != 1 else 0 for size, stride in zip(self.shape, self.strides, strict=True)]
-        return (0,) * (len(shape) - len(own)) + tuple(own)
+        if not self.shape:
+            return (0,) * len(shape)
+        strides = [0] * (len(shape) - len(self.shape))
+        for dim, size in enumerate(self.shape):
+            strides.append(0 if size == 1 else self.strides[dim])
+        return tuple(strides)
 
     def extent(self) -> tuple[int, int]:
         """The lowest byte that it touches and the one past the highest, from its address."""
@@ -140,7 +144,7 @@ def empty(shape: Shape, dtype: DType, like: Sequence[int] | None = None) -> Tens
     """A dense result, whose axes lie in memory in the order of the strides `like`; C order without them."""
     axes: Sequence[int] = range(len(shape) - 1, -1, -1)
     if like is not None and len(shape) > 1 and 0 not in like:
-        axes = sorted(axes, key=[abs(stride) for stride in like].__getitem__)
+        axes = sorted(axes, key=list(map(abs, like)).__getitem__)
     strides, step = [0] * len(shape), dtype.itemsize
     for axis in axes:
         strides[axis] = step

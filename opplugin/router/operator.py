@@ -9,7 +9,7 @@ import numpy as np
 
 from opplugin import dtypes, errors, loading, settings
 from opplugin.meta import intake
-from opplugin.meta.schema import Described, Kind, Schema
+from opplugin.meta.schema import Described, Schema
 from opplugin.router import compatibility, foreign
 from opplugin.settings import Scope
 
@@ -43,11 +43,13 @@ class Operator:
         plan = self.cached_plan(scope, out, arguments)
         if plan is None:
             described = self.schema.describe(out, arguments)
-            if not intake.is_native(out):
+            if out is not None and not intake.is_native(out):
                 return self._run_and_copy(out, *arguments)
-            decide = functools.partial(self.plan, scope, described, out, arguments)
-            current = scope.settings
-            plan = _strict().checked(described.api, decide, current) if current.strict else decide()
+            if scope.settings.strict:
+                decide = functools.partial(self.plan, scope, described, out, arguments)
+                plan = _strict().checked(described.api, decide, scope.settings)
+            else:
+                plan = self.plan(scope, described, out, arguments)
             if isinstance(plan, str):
                 compatibility.log_fallback(plan)
                 return self._run_legacy(described, out, arguments)
@@ -63,11 +65,7 @@ class Operator:
         current = plans.settings
         plan = compatibility.choose(self.schema, described, current, lambda: self.key(out, arguments))
         if not isinstance(plan, str) and (not current.strict or _strict().allows(plan, current)):
-            attributes = [
-                argument
-                for parameter, argument in zip(self.schema.parameters, arguments, strict=True)
-                if parameter.kind is Kind.ATTRIBUTE
-            ]
+            attributes = [arguments[position] for position in self.schema.attribute_positions]
             if not described.depends_on_values() and all(map(intake.is_unchanging, attributes)):
                 plan.kept.append(attributes)
                 plans.remember(self.key(out, arguments), plan)

@@ -86,16 +86,23 @@ class Launch(NamedTuple):
 
 
 def pack(
-    guards: Sequence[Guard], allocations: Sequence[Tensor], results: int, steps: Sequence[Step], threads: int
+    guards: Sequence[Guard],
+    allocations: Sequence[Tensor],
+    results: int,
+    steps: Sequence[Step],
+    callbacks: Sequence[Any],
+    threads: int,
 ) -> bytes:
-    """The words hold addresses of the steps' callbacks and constants: keep the steps alive with them."""
+    """`callbacks` stand in for the steps' own. The words hold their addresses, so keep them alive."""
     words = [len(guards), len(allocations), results, len(steps)]
     for guard in guards:
         words += guard
     for tensor in allocations:
         allocator = buffers.allocator() if tensor.size * tensor.stored.itemsize >= buffers.MIN_BYTES else 0
         words += (id(tensor.stored.numpy), len(tensor.shape), allocator, *tensor.shape, *tensor.strides)
-    for kernel, operands, parameters, tasks, work, callback, threaded, copies, counts in steps:
+    for index, (kernel, operands, parameters, tasks, work, callback, threaded, copies, counts) in enumerate(
+        steps
+    ):
         shares = work // WORK_PER_THREAD
         runner = pool.runner() if shares > 1 else 0
         words += (
@@ -103,7 +110,7 @@ def pack(
             tasks,
             runner,
             min(threads, tasks, shares) if threaded else 1,
-            id(callback) if callback else 0,
+            id(callbacks[index]) if callback else 0,
             copies,
             buffers.allocator() if counts else 0,
         )

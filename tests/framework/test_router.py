@@ -69,7 +69,7 @@ def test_kernel_error_is_not_retried_on_legacy(caplog):
 
 def test_plans_ignore_addresses_and_scalar_values():
     with settings.entered(settings.Scope(settings.current())):
-        for value in (2.5, 3.5, 99.0):
+        for value in (4.5, 5.25, 99.0):
             np.testing.assert_array_equal(op.minimum(X + value, value), np.minimum(X + value, value))
         assert len(settings.scope()) == 1
 

@@ -45,10 +45,8 @@ def axes_of(shape: Shape, operands: Sequence[Tensor]) -> list[Axis]:
     """One for each dim. Operands broadcast to the shape."""
     if len(operands) > MAX_OPERANDS:
         raise UnsupportedError(f"one launch takes at most {MAX_OPERANDS} operands")
-    strides = [
-        operand.strides if operand.shape == shape else operand.strides_in(shape) for operand in operands
-    ]
-    return list(zip(shape, zip(*strides, strict=True), strict=True))
+    strides = [operand.strides_in(shape) for operand in operands]
+    return list(zip(shape, zip(*strides)))  # noqa: B905  (`strict` doubles the cost, in every new plan)
 
 
 def unit_axis(operands: Sequence[Tensor]) -> Axis:
@@ -180,6 +178,9 @@ class Tiling:
     def cut(self, elements: int, max_rows: int = 1 << 62, max_columns: int = 1 << 62) -> None:
         """Choose a tile of about this many elements."""
         (height, row_steps), (width, steps) = self.row_axis, self.column_axis
+        if not self.staged and height * width <= elements and height <= max_rows and width <= max_columns:
+            self.rows, self.columns = height, width
+            return
         if self.staged:
             elements = min(
                 elements, STAGING_BYTES // sum([self.operands[i].stored.itemsize for i in self.staged])
@@ -229,7 +230,9 @@ class Tiling:
             *bodies,
         ]
         offset = 0
-        for index, (row_step, step) in enumerate(zip(self.row_axis[1], self.column_axis[1], strict=True)):
+        row_steps = self.row_axis[1]
+        for index, step in enumerate(self.column_axis[1]):
+            row_step = row_steps[index]
             if index in self.staged:
                 itemsize = self.operands[index].stored.itemsize
                 copier = staging.copier(
