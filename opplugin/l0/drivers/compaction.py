@@ -110,7 +110,7 @@ def _filling(test: Program, values: Program, stored: DType, is_dense: bool) -> C
                         _list_ones(flags, length, words_at(words_at(cursor)[3]), found), room - filled
                     )
                     first = pointer(start + filled * row_stride, stored)
-                    for number in simd(count):
+                    for number in range(count):  # `simd` would bring vector gathers, which are slower
                         picked = evaluate(values, begun, left + cast(found[number], INT64))
                         place = shifted(first, number * row_stride)
                         each(_put, numbers, picked, place, column_stride)
