@@ -15,6 +15,7 @@ from opplugin.ops.introspection import explain as explain
 from opplugin.ops.introspection import operators as operators
 from opplugin.ops.introspection import profile as profile
 from opplugin.ops.layout import *
+from opplugin.ops.linalg import *
 from opplugin.ops.loss import *
 from opplugin.ops.normalization import *
 from opplugin.ops.ordering import *
