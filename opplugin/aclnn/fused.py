@@ -11,6 +11,7 @@ from opplugin.aclnn.apis import FOR_FAMILY
 from opplugin.aclnn.executor import Executor, aligned_size
 from opplugin.aclnn.merging import Merged, Part, merge
 from opplugin.aclnn.planning import plan_launches
+from opplugin.chips.placement import of_several
 from opplugin.errors import UnsupportedError
 from opplugin.meta import graph
 from opplugin.meta.schema import Described
@@ -99,6 +100,8 @@ def plan_graph(executor: Executor, *results_and_arguments: Any) -> None:
     for owner, on_aicore, _, _ in launches:
         executor.adopt(owner, on_aicore, functools.partial(workspace.relocated, owner))
     executor.kept += [part.executor.kept for part in parts]
+    if placements := [part.executor.placement for part in parts if part.kernels and part.executor.placement]:
+        executor.placement = of_several(placements, executor.launches)
 
 
 FOR_FAMILY[graph.FAMILY] = plan_graph

@@ -50,7 +50,7 @@ def plan_launches(schema: Schema, described: Described, settings: Settings) -> E
             raise UnsupportedError(f"{api} does not take {tensor.stored}")
     executor = Executor(len(tensors) + (0 if has_out else len(call.results)))
     planner(executor, *call.results, *call.arguments)
-    executor.placement = placement
+    executor.placement = executor.placement or placement  # a fused plan has judged its own operators
     # A chip can move a launch to AICPU, but cannot make this CPU vectorise one.
     if placement and placement.launch and placement.launch.core == chips.AICPU:
         executor.launches = [launch._replace(core=chips.AICPU) for launch in executor.launches]

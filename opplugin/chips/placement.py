@@ -1,5 +1,6 @@
 """What a profile answers: where a call runs, and what to change if that is not AICore."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from opplugin.chips import AICPU
@@ -46,10 +47,29 @@ class Placement(NamedTuple):
     cast: Cast | None = None
     notes: tuple[str, ...] = ()
     advice: Advice | None = None
+    judges_merged: bool = False
+    """It is known for several operators together, whose merged launches are reported as they are."""
+
+    @property
+    def known(self) -> bool:
+        return self.launch is not None or self.judges_merged
 
     @property
     def uses_aicpu(self) -> bool:
         return any(step is not None and step.core == AICPU for step in (self.launch, self.cast))
+
+
+def of_several(placements: Sequence[Placement], launches: Sequence[Launch]) -> Placement:
+    """For operators that share a plan. One on AICPU decides, and failing that, one without facts."""
+    for placement in placements:
+        if placement.uses_aicpu:
+            return placement._replace(launch=None, judges_merged=True)
+    for placement in placements:
+        if not placement.known:
+            return placement
+    if any(launch.core == AICPU for launch in launches):
+        return Placement("its operators run on AICore, but there are no facts on merging them for this dtype")
+    return Placement("each of its operators runs on AICore", judges_merged=True)
 
 
 _SIGNIFICAND_BITS = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53, "longdouble": 64}

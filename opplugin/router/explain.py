@@ -27,10 +27,8 @@ def as_route(api: str, decision: Any, current: Settings) -> Route:
             f"{op} has no vector kernel for {dtype}" for op, core, dtype in launches if core == chips.AICPU
         ]
         return Route(ACLNN, api, "; ".join(dict.fromkeys(slow)) or "this CPU vectorises it", launches, soc)
-    reason, launch, cast, notes, advice = placement
-    return Route(
-        ACLNN, api, reason, launches, soc, launch is not None, (cast,) if cast else (), advice, notes
-    )
+    reason, _, cast, notes, advice, _ = placement
+    return Route(ACLNN, api, reason, launches, soc, placement.known, (cast,) if cast else (), advice, notes)
 
 
 def _route(api: str, decide: Callable[[], Any], current: Settings) -> Route:

@@ -204,6 +204,14 @@ def test_strict_passes_aicore_and_calls_without_facts_and_caches_them():
         assert len(settings.scope()) == 2
 
 
+def test_fused_function_is_judged_by_its_operators():
+    fused, unknown = op.fuse(lambda x: op.masked_fill(x, MASK, 1) + x), op.fuse(lambda x: op.asin(x) + x)
+    with op.options(soc="ascend910b", strict=True):
+        assert [op.explain(each, X).outcome for each in (fused, unknown)] == ["aicore", "unknown"]
+        with pytest.raises(op.StrictError, match="MaskedFill on ascend910b has no AICore kernel for int64"):
+            fused(LONGS)
+
+
 def test_fixture(pytester):
     pytester.makepyfile(
         """
