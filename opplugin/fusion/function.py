@@ -23,7 +23,7 @@ _MAX_REPLAYS, _MAX_GRAPHS = 256, 64
 class _GraphSchema(Schema):
     def __post_init__(self) -> None:
         """Graphs come and go, so no table lists them."""
-        self.apis = (API,)
+        self.apis, self.attribute_positions = (API,), []
 
 
 class _GraphOperator(Operator):
