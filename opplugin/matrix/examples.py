@@ -95,12 +95,15 @@ def _valid_calls(operator: Operator, seeds: Sequence[_Seed]) -> Iterator[Example
     for seed in sorted(seeds, key=lambda seed: seed.overload != schema.overload):
         choices = [_choices(parameter, seed) for parameter in schema.parameters]
         for arguments in itertools.product(*choices):
-            example = Example(operator, "", arguments, seed.dtype)
             if not any(isinstance(argument, np.ndarray | list) for argument in arguments):
                 continue
             if schema.in_place and not isinstance(arguments[0], np.ndarray):
                 continue
             try:
+                if schema.in_place:  # the array written to cannot be a broadcast one
+                    shape = schema.describe(None, arguments).call.results[0].shape
+                    arguments = (np.broadcast_to(arguments[0], shape).copy(), *arguments[1:])
+                example = Example(operator, "", arguments, seed.dtype)
                 yield example._replace(api=example.describe(seed.dtype).api)
             except INVALID_CALL:
                 continue
