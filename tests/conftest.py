@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 import torch
 
@@ -11,3 +13,9 @@ def tier(request):
     """Runs a test once on each tier."""
     with on_tier(request.param):
         yield request.param
+
+
+def pytest_collection_finish():
+    """Compiling makes much garbage, and each full collection would walk all of torch's objects."""
+    gc.freeze()
+    gc.set_threshold(50_000)
