@@ -12,7 +12,7 @@ logger = logging.getLogger("opplugin.plugins")
 FAILURES: dict[str, str] = {}
 """Why each broken entry point was left out."""
 _undo_lists: list[list[Callable[[], object]]] = []
-_is_loaded = False
+_has_begun = _has_ended = False
 
 
 def on_failure(undo: Callable[[], object]) -> None:
@@ -23,26 +23,30 @@ def on_failure(undo: Callable[[], object]) -> None:
 
 def load() -> None:
     """Done once, when the first call is planned or an unknown name is asked for."""
-    global _is_loaded
-    with loading.lock:
-        if _is_loaded:
-            return
-        _is_loaded = True  # a package may call operators as it is imported
+    global _has_begun, _has_ended
+    if not _has_ended:
+        with loading.lock:
+            if not _has_begun:  # a package may call operators as it is imported
+                _has_begun = True
+                _import_all()
+                _has_ended = True
+
+
+def _import_all() -> None:
+    try:
+        points = loading.module("importlib.metadata").entry_points(group=GROUP)
+    except Exception as error:  # some package's metadata is malformed
+        return _report(GROUP, error)
+    for point in sorted(points, key=lambda point: point.name):
+        _undo_lists.append([])
         try:
-            points = loading.module("importlib.metadata").entry_points(group=GROUP)
-        except Exception as error:  # some package's metadata is malformed
-            points = ()
-            _report(GROUP, error)
-        for point in sorted(points, key=lambda point: point.name):
-            _undo_lists.append([])
-            try:
-                point.load()
-            except (Exception, SystemExit) as error:
-                for undo in reversed(_undo_lists[-1]):
-                    undo()
-                _report(f"{point.name} = {point.value}", error)
-            finally:
-                _undo_lists.pop()
+            point.load()
+        except (Exception, SystemExit) as error:
+            for undo in reversed(_undo_lists[-1]):
+                undo()
+            _report(f"{point.name} = {point.value}", error)
+        finally:
+            _undo_lists.pop()
 
 
 def _report(name: str, error: BaseException) -> None:

@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypedDict, Unpack
 import platformdirs
 import pydantic
 
-from opplugin import chips
+from opplugin import chips, plugins
 from opplugin.registry import unknown
 
 MAX_THREADS = 256
@@ -54,6 +54,8 @@ def _split_names(names: Any) -> Any:
 
 
 def _api_name(name: str) -> str:
+    if name.lower() not in API_NAMES:
+        plugins.load()
     if name.lower() not in API_NAMES:
         raise ValueError(unknown("aclnn API", name, API_NAMES.values()))
     return API_NAMES[name.lower()]

@@ -4,6 +4,7 @@ Each operator has been planned on its own, as a `Part`. One that only stores an 
 inlined into a part that reads it element for element. It is stored only if something else needs it.
 """
 
+import copy
 import itertools
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from opplugin.aclnn.executor import Executor, Request
 from opplugin.chips import AICORE
 from opplugin.l0.drivers.tiling import MAX_OPERANDS
 from opplugin.l0.expression import Expression, Flattened, Node, converted
-from opplugin.meta.tensor import Tensor
+from opplugin.meta.tensor import Shape, Tensor
 
 _MAX_LEAVES = MAX_OPERANDS - 8  # room for a reduction's outputs and partial states
 _MAX_COST = 200  # bounds compile time, and the depth that expressions are walked to
@@ -23,6 +24,26 @@ _LOAD_COST = 2
 
 def _memory_of(leaf: Tensor) -> tuple[object, ...]:
     return type(leaf), leaf.slot, leaf.offset, leaf.shape, leaf.strides, leaf.stored
+
+
+def _is_corner(leaf: Tensor, whole: Tensor) -> bool:
+    """Whether it is the first elements along some dims, which is how a variance finds its centre."""
+    return _memory_of(leaf) == _memory_of(whole.view(leaf.shape, whole.strides)) and all(
+        size in (1, full) for size, full in zip(leaf.shape, whole.shape, strict=True)
+    )
+
+
+def _corner(expression: Expression, shape: Shape, made: dict[Expression, Expression]) -> Expression:
+    """An expression, evaluated at only the first coordinates that `shape` leaves."""
+    if expression in made:
+        return made[expression]
+    if isinstance(expression, Node):
+        arguments = tuple([_corner(argument, shape, made) for argument in expression.arguments])
+        made[expression] = Node(expression.op, expression.dtype, arguments)
+    else:
+        made[expression] = leaf = copy.copy(expression) if expression.shape else expression
+        leaf.shape = tuple(map(min, leaf.shape, shape[len(shape) - leaf.ndim :]))
+    return made[expression]
 
 
 class Part:
@@ -57,14 +78,14 @@ class Part:
         return out if fills_result and out.size else None
 
     def _reads_in_step(self, source: "Part") -> bool:
-        """Whether it reads each of the source's elements only at that element's own coordinates."""
+        """Whether it reads the source's elements at their own coordinates, so that it could compute them."""
         if (stored := source.stores) is None or not self.requests:
             return False
         for request in self.requests:
-            for leaf in request.code.leaves:
-                if leaf.slot == stored.slot and (
-                    _memory_of(leaf) != _memory_of(stored) or leaf.shape != request.shape
-                ):
+            may_peek = request.reduction is not None and source.cost_to_repeat() <= _WORTH_STORING
+            for leaf in (leaf for leaf in request.code.leaves if leaf.slot == stored.slot):
+                is_whole = _memory_of(leaf) == _memory_of(stored)
+                if request.shape != stored.shape or not (is_whole or (may_peek and _is_corner(leaf, stored))):
                     return False
             checks = tuple([node.check.invalid for node in request.code.nodes if node.check])
             if any(leaf.slot == stored.slot for leaf in Flattened(checks).leaves):
@@ -81,6 +102,10 @@ class Part:
         }
         for source in self.inlines:
             self.leaves.update(source.leaves)
+            if any(
+                leaf.slot == source.results[0].slot and leaf.size < source.results[0].size for leaf in own
+            ):
+                self.leaves.update({("corner", key): leaf for key, leaf in source.leaves.items()})
 
     def cost_to_repeat(self) -> int:
         loads = sum(leaf.size == self.results[0].size for leaf in self.leaves.values())
@@ -136,14 +161,15 @@ class _Splicer:
             members.update(fresh)
             waiting += fresh
         self.members = sorted(members, key=lambda part: part.index)
-        self._values: dict[int, Expression] = {}
+        self._values: dict[int, tuple[Shape, Expression]] = {}
         self._spliced: dict[Hashable, Expression] = {}
         for part in self.members:
             if part.stores:
                 value, dtype = self.spliced(part.requests[0].expressions[0]), part.stores.stored
                 # A half value keeps its extra bits only where no other kernel could see it rounded.
                 rounds = dtype.is_half and (part.is_stored or len(part.kernels) > 1)
-                self._values[part.stores.slot] = converted(_rounded(value) if rounds else value, dtype)
+                value = converted(_rounded(value) if rounds else value, dtype)
+                self._values[part.stores.slot] = part.stores.shape, value
 
     def spliced(self, expression: Expression) -> Expression:
         key = (_memory_of(expression), expression.dtype) if isinstance(expression, Tensor) else expression
@@ -153,7 +179,11 @@ class _Splicer:
 
     def _splice(self, expression: Expression) -> Expression:
         if isinstance(expression, Tensor):
-            return converted(self._values.get(expression.slot, expression), expression.dtype)
+            if expression.slot not in self._values:
+                return expression
+            shape, value = self._values[expression.slot]
+            whole = expression.shape == shape
+            return converted(value if whole else _corner(value, expression.shape, {}), expression.dtype)
         arguments = tuple(map(self.spliced, expression.arguments))
         if not expression.dtype.is_inexact:  # a comparison sees the values that it would see unfused
             arguments = tuple(map(_rounded, arguments))

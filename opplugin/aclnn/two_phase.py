@@ -3,7 +3,7 @@
 import functools
 from typing import Any, NoReturn
 
-from opplugin import settings
+from opplugin import plugins, settings
 from opplugin.aclnn.planning import Plan, make_plan
 from opplugin.errors import AclnnError, Status, UnsupportedError
 from opplugin.meta import intake
@@ -82,6 +82,7 @@ def get_workspace_size(api: str, *arguments: Any, out: Any = None) -> tuple[int,
     Returns the bytes of workspace that a run uses, and the executor. Nothing falls back to legacy:
     every refusal is an `AclnnError` with upstream's status.
     """
+    plugins.load()
     if api not in BY_API:
         raise AclnnError(unknown("aclnn API", api, BY_API), Status.FIND_KERNEL_ERROR)
     try:

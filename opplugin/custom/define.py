@@ -30,7 +30,7 @@ _POINTWISE_FAMILIES = "unary", "binary", "ternary", "activation"
 DTypeList = str | Iterable[Any]
 
 
-def _dtype_set(listed: DTypeList) -> DTypes:
+def dtype_set(listed: DTypeList) -> DTypes:
     names = listed.replace(",", " ").split() if isinstance(listed, str) else listed
     groups = (_GROUPS.get(str(name).lower()) or {known.as_dtype(name)} for name in names)
     return frozenset().union(*groups)
@@ -186,7 +186,7 @@ def define_op(  # type: ignore[misc]
     for role, function in (("combine", combine), ("finish", finish)):
         if function is not None:
             _parameter_names(role, function, 2)
-    traits = _dtype_set(dtypes), _dtype_set(aicore), promotions[promote.lower()], cost, numpy, identity
+    traits = dtype_set(dtypes), dtype_set(aicore), promotions[promote.lower()], cost, numpy, identity
 
     def define(given: Function) -> Function:
         _parameter_names("the formula", given)

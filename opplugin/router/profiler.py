@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opplugin import dtypes, loading, settings
+from opplugin.meta import graph
 from opplugin.router.call_sites import CallSite, call_site
 from opplugin.router.explain import route_of
 from opplugin.router.operator import Operator
-from opplugin.router.route import Route
+from opplugin.router.route import LEGACY, Route
 from opplugin.settings import Observer, Scope
 
 MAX_GROUPS = 10_000
@@ -133,6 +134,8 @@ class Recorder:
 
     def __call__(self, operator: Operator, scope: Scope, out: Any, arguments: Sequence[Any]) -> Any:
         route = route_of(operator, scope, out, arguments)
+        if route.tier == LEGACY and route.api == graph.API:  # its operators record themselves
+            return self.run(operator, scope, out, arguments)
         arrays = list(_arrays(arguments))
         shapes = tuple([array.shape for array in arrays])
         names = tuple([dtypes.from_numpy(array.dtype).name for array in arrays])

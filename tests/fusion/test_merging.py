@@ -115,6 +115,15 @@ def test_only_a_cheap_value_is_computed_again():
     assert dear[1:] == ["ReduceSum", "RealDiv"]
 
 
+@pytest.mark.parametrize("dim", [0, 1, None])
+def test_a_variance_merges_too(dim):
+    def spread(x, row):
+        return op.std(op.tril(x) * row + 1000, dim)
+
+    assert launches(spread, X, Y[0])[-1].endswith("Mul+Add+ReduceStdV2")
+    check(spread, X, Y[0])
+
+
 def test_unused_results_cost_nothing():
     assert launches(lambda x: [op.cumsum(x, 0), -x][1], X) == ["Neg"]
 
@@ -208,6 +217,9 @@ def test_routes():
     with op.profile() as profile:
         fused(X)
     assert [[launch.op for launch in event.route.launches] for event in profile.events] == [["Exp+Add"]]
+    with op.profile() as profile, on_tier("legacy"):
+        fused(X)
+    assert [event.op for event in profile.events] == ["exp", "add"]
     for settings, x in (
         ({"force_legacy": True}, X),
         ({"disable": "aclnnExp"}, X),
