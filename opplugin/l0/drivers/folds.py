@@ -34,7 +34,7 @@ from opplugin.runtime.lang import (
 Fields = tuple[DType, ...]
 Formulas = tuple[Formula, Formula, Formula, Formula | None]
 """A reduction's start, step, combine and settled."""
-_BATCH_LANES = 512
+_BATCH_LANES, _MAX_LANES = 512, 64
 _AHEAD_BYTES = 1024  # a step of several instructions keeps too few loads in flight by itself
 _BLOCKS_TO_PAY = 3  # for joining the vectors afterwards
 VECTORS = 4
@@ -105,7 +105,9 @@ def _never(state: Any) -> bool:
     return False
 
 
-def _run_folder(program: Program, step: Formula, fields: Fields, width: int, shared: _Lanes) -> Formula:
+def _run_folder(
+    program: Program, step: Formula, fields: Fields, width: int, shared: _Lanes, is_heavy: bool
+) -> Formula:
     """Fold part of a row onto `width` lanes, through several vectors so that steps overlap."""
     clear, join, copy, block = shared.clear, shared.join, shared.copy, width * VECTORS
     every_vector, later_vectors = tuple(range(0, block, width)), tuple(range(width, block, width))
@@ -118,12 +120,26 @@ def _run_folder(program: Program, step: Formula, fields: Fields, width: int, sha
                 last = each(cast, step(last, evaluate(program, begun, first + at + lane)), fields)
             each(store, state, at + lane, last)
 
+    def extend_in_turn(state: Any, begun: Any, first: int) -> None:
+        repeat(extend, every_vector, state, begun, first, width)
+
+    def fetch(at: int, begun: Any, first: int) -> None:
+        prefetch_row(program, begun, first + at, VECTORS * _AHEAD_BYTES)
+
+    def extend_at_once(state: Any, begun: Any, first: int) -> None:
+        """The CPU cannot see past one vector's long formula to the next, so interleave their instructions."""
+        repeat(fetch, every_vector, begun, first)
+        for lane in lanes(block):
+            each(store, state, lane, step(each(load, state, lane), evaluate(program, begun, first + lane)))
+
+    extend_block = extend_at_once if is_heavy and block <= _MAX_LANES else extend_in_turn
+
     def fold_run(onto: Any, is_new: bool, begun: Any, first: int, end: int) -> None:
         state = each(stack, fields, block)
         repeat(clear, every_vector, state)
         if first + _BLOCKS_TO_PAY * block <= end:
             while first + block <= end:
-                repeat(extend, every_vector, state, begun, first, width)
+                extend_block(state, begun, first)
                 first += block
             repeat(join, later_vectors, state, state)
         while first + width <= end:
@@ -140,7 +156,7 @@ def _run_folder(program: Program, step: Formula, fields: Fields, width: int, sha
 
 
 def along_rows(
-    program: Program, formulas: Formulas, fields: Fields, width: int, run: int
+    program: Program, formulas: Formulas, fields: Fields, width: int, run: int, is_heavy: bool = False
 ) -> Callable[..., int]:
     """Fold each row into a state of its own, or the whole tile into one. Return whether all are settled.
 
@@ -151,7 +167,7 @@ def along_rows(
     start, step, combine, settled = formulas
     shared = _lanes(start, combine, settled, fields, width)
     fold_run, narrow, is_settled = (
-        _run_folder(program, step, fields, width, shared),
+        _run_folder(program, step, fields, width, shared, is_heavy),
         shared.narrow,
         shared.is_settled,
     )

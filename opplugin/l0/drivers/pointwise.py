@@ -106,8 +106,13 @@ def _bodies(
     if not stored:
         return bodies_for(variants, _testing, vectorise=vectorise)
     exact = all(_is_exact(instructions, *pair) for pair in zip(results, stored, strict=True))
-    interleave = 4 if sum(op.cost for op, *_ in instructions if op) >= _HEAVY else 0
+    interleave = 4 if is_heavy(instructions) else 0
     return bodies_for(variants, _storing, stored, exact, interleave, vectorise=vectorise)
+
+
+def is_heavy(instructions: tuple[Instruction, ...]) -> bool:
+    """Whether latency bounds it unless several vectors are worked on at once."""
+    return sum(op.cost for op, *_ in instructions if op) >= _HEAVY
 
 
 def _is_exact(instructions: tuple[Instruction, ...], position: int, stored: DType) -> bool:

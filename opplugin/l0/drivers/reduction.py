@@ -10,7 +10,7 @@ from opplugin.dtypes import DType
 from opplugin.l0.drivers import folds, tiling
 from opplugin.l0.drivers.cascade import LEVEL_BYTES, PER_COLUMN, PER_ROW, WHOLE, Cascade, reduce_groups
 from opplugin.l0.drivers.evaluation import Reader, programs
-from opplugin.l0.drivers.pointwise import SCREENED_TILE, Bodies, bodies_for, task_size
+from opplugin.l0.drivers.pointwise import SCREENED_TILE, Bodies, bodies_for, is_heavy, task_size
 from opplugin.l0.drivers.tiling import SHORT, Axis, Tiling
 from opplugin.l0.expression import Flattened, Instruction
 from opplugin.l0.op_types import Reduction
@@ -55,7 +55,9 @@ def _fold(
     width = _VECTOR_BYTES // max(sizes)
     run = folds.RUN * folds.VECTORS * width if in_runs or op.settled else _UNLIMITED
     formulas = op.start, step, op.combine, op.settled
-    bodies = bodies_for(variants, folds.along_rows, formulas, fields, width, run, vectorise=vectorise)
+    bodies = bodies_for(
+        variants, folds.along_rows, formulas, fields, width, run, is_heavy(instructions), vectorise=vectorise
+    )
     longest = folds.RUN * run if in_runs else _UNLIMITED
     if states_by == WHOLE:
         return _Fold(bodies, fields, sum(sizes), max_rows, longest, longest)
