@@ -2,8 +2,7 @@
 
 import dis
 import functools
-import operator
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -41,26 +40,29 @@ class Watch:
     """Remembers what each read gave, to ask later whether it would give the very same object."""
 
     def __init__(self) -> None:
-        self._readers: list[Callable[[], Any]] = []
-        self._values: list[Any] = []
-        self._places: set[Hashable] = set()
+        self._reads: dict[tuple[str, int], tuple[Any, Any]] = {}
+        """From an expression and its owner's id to the owner and the value."""
 
-    def holds(self) -> bool:
-        return all(map(operator.is_, map(operator.call, self._readers), self._values))
+    def checker(self) -> Callable[[], bool]:
+        """Tests the reads so far. It is generated, as it runs on every call: a loop is five times slower."""
+        scope: dict[str, Any] = {"UNBOUND": UNBOUND}
+        for index, (owner, value) in enumerate(self._reads.values()):
+            scope[f"owner{index}"], scope[f"value{index}"] = owner, value
+        exec(_compiled(tuple([expression for expression, _ in self._reads])), scope)
+        return scope["holds"]
 
-    def read(self, reader: Callable[..., Any], *arguments: Any) -> Any:
-        value, place = reader(*arguments), (reader, *map(id, arguments))
-        if place not in self._places:
-            self._places.add(place)
-            self._readers.append(functools.partial(reader, *arguments))
-            self._values.append(value)
+    def _saw(self, expression: str, owner: Any, value: Any) -> Any:
+        self._reads.setdefault((expression, id(owner)), (owner, value))
         return value
 
     def attribute(self, owner: Any, name: str) -> Any:
-        return self.read(getattr, owner, name, UNBOUND)
+        try:
+            return self._saw(f"{{}}.{name}", owner, getattr(owner, name))
+        except (AttributeError, ValueError):  # an empty cell raises ValueError
+            return self._saw(f"getattr({{}}, {name!r}, UNBOUND)", owner, UNBOUND)
 
     def item(self, namespace: dict[str, Any], name: str) -> Any:
-        return self.read(dict.get, namespace, name, UNBOUND)
+        return self._saw(f"{{}}.get({name!r}, UNBOUND)", namespace, namespace.get(name, UNBOUND))
 
     def defaults(self, function: FunctionType) -> tuple[tuple[Any, ...], dict[str, Any]]:
         keywords: Any = function.__kwdefaults__ and self.attribute(function, "__kwdefaults__")
@@ -79,7 +81,7 @@ class Watch:
                 value = self.item(function.__globals__, mention.name)
                 value = self.item(function.__builtins__, mention.name) if value is UNBOUND else value
             elif mention.opcode == "LOAD_DEREF" and mention.name in cells:
-                value = self.read(_contents, cells[mention.name])
+                value = self.attribute(cells[mention.name], "cell_contents")
             else:
                 continue
             followed = 0
@@ -88,8 +90,10 @@ class Watch:
             yield mention, followed, value
 
 
-def _contents(cell: Any) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:
-        return UNBOUND
+@functools.lru_cache(maxsize=256)
+def _compiled(expressions: tuple[str, ...]) -> CodeType:
+    tests = [f"{each.format(f'owner{index}')} is value{index}" for index, each in enumerate(expressions)]
+    source = f"""def holds():
+        try: return {" and ".join(tests) or True}
+        except (AttributeError, ValueError): return False"""
+    return compile(source, "<watch>", "exec")

@@ -73,7 +73,7 @@ class _Defined:
         self.unlist()
         self._listed, BY_API[self.api] = [function.operator], function.operator.schema
         self.signature = inspect.signature(declared)
-        self.current = freezer.is_current, function
+        self.current = freezer.checker(), function
 
     def unlist(self) -> None:
         OVERLOADS[:] = [overload for overload in OVERLOADS if overload not in self._listed]

@@ -41,7 +41,7 @@ class _GraphOperator(Operator):
 
 
 class _Replay(NamedTuple):
-    """What tracing found, for any later call whose arrays differ only in their values and strides."""
+    """What tracing found, for any later call with the same key."""
 
     operator: Operator
     captured: tuple[Any, ...]
@@ -67,20 +67,27 @@ class _UnkeyedError(Exception):
     """An argument could change without its key changing."""
 
 
+class _Memory(NamedTuple):
+    holds: Callable[[], bool]
+    """Whether all that the function reads is as it was."""
+    replays: dict[Hashable, _Replay] | None
+    """None if the function must be traced on every call."""
+    by_layout: bool
+    """Whether the function asks for shapes or dtypes, which must then be in the keys."""
+
+
 class _Fused:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self.name = function, getattr(function, "__name__", "fused")
-        self.state: tuple[Proof, dict[Hashable, _Replay]] | None = None
         self.operator_for = functools.lru_cache(_MAX_GRAPHS)(functools.partial(_GraphOperator, self.name))
+        self.memory = _Memory(lambda: False, None, False)
 
-    def replays(self) -> dict[Hashable, _Replay] | None:
-        """The replays that are still right; None if the function must be traced on every call."""
-        state = self.state
-        if state is None or not state[0].watch.holds():
-            state = self.state = Proof(self.function), {}
-        return state[1] if state[0].is_pure else None
+    def start_again(self) -> _Memory:
+        proof = Proof(self.function)
+        self.memory = _Memory(proof.holds, {} if proof.is_pure else None, False)
+        return self.memory
 
-    def trace(self, args: Any, kwargs: Any, replays: dict[Hashable, _Replay] | None, key: Hashable) -> Any:
+    def trace(self, args: Any, kwargs: Any, memory: _Memory | None = None, key: Hashable = None) -> Any:
         trace, enclosing = Trace(self.operator_for), []
 
         def stand_in(value: Any) -> Any:
@@ -101,11 +108,19 @@ class _Fused:
         numbers = [leaf.number for leaf in leaves if trace.owns(leaf)]
         operator, values = trace.computed(numbers)
         are_new = len({number for number in numbers if number >= 0}) == len(leaves)
-        if replays is not None and operator is not None and are_new and not trace.read_values:
-            if len(replays) >= _MAX_REPLAYS:
-                replays.clear()
-            replays[key] = _Replay(operator, tuple(trace.inputs[given:]), _arranger(returned))
+        if memory and operator is not None and are_new and not trace.read_values:
+            replay = _Replay(operator, tuple(trace.inputs[given:]), _arranger(returned))
+            self._remember(memory, key, replay, trace.read_layouts)
         return trace.with_values(returned, values)
+
+    def _remember(self, memory: _Memory, key: Hashable, replay: _Replay, read_layouts: bool) -> None:
+        assert memory.replays is not None
+        if read_layouts and not memory.by_layout:
+            self.memory = _Memory(memory.holds, {}, True)
+        elif memory.holds():  # another thread may have changed a global while it was traced
+            if len(memory.replays) >= _MAX_REPLAYS:
+                memory.replays.clear()
+            memory.replays[key] = replay
 
 
 def _arranger(returned: Any) -> Callable[[Any], Any] | None:
@@ -130,25 +145,31 @@ def fuse(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]
     state, ndarray = _Fused(function), np.ndarray
 
     def fused(*args: Any, **kwargs: Any) -> Any:
-        if (replays := state.replays()) is None:
-            return state.trace(args, kwargs, None, None)
+        holds, replays, by_layout = memory = state.memory
+        if not holds():
+            _, replays, by_layout = memory = state.start_again()
+        if replays is None:
+            return state.trace(args, kwargs)
         arrays: list[Any] = []
         parts: list[Hashable] = [*kwargs]
-        try:
-            for argument in (*args, *kwargs.values()) if kwargs else args:
-                if type(argument) is ndarray:
-                    arrays.append(argument)
-                    parts += argument.shape, argument.dtype
-                else:
+        for argument in (*args, *kwargs.values()) if kwargs else args:
+            if (kind := type(argument)) is ndarray:
+                arrays.append(argument)
+                parts.append((argument.shape, argument.dtype) if by_layout else None)
+            elif kind is float and argument:
+                parts.append(argument)
+            else:
+                try:
                     parts.append(_key_of(argument, arrays))
-        except _UnkeyedError:
-            replays = None
-        key = tuple(parts)
-        if replays is None or (replay := replays.get(key)) is None:
-            return state.trace(args, kwargs, replays, key)
-        operator, captured, arrange = replay
-        results = operator.call(None, *arrays, *captured)
-        return results if arrange is None else arrange(results)
+                except _UnkeyedError:
+                    break
+        else:
+            if (replay := replays.get(key := tuple(parts))) is None:
+                return state.trace(args, kwargs, memory, key)
+            operator, captured, arrange = replay
+            results = operator.call(None, *arrays, *captured)
+            return results if arrange is None else arrange(results)
+        return state.trace(args, kwargs)
 
     functools.update_wrapper(fused, function)
     vars(fused)["made_from"] = fused.__code__, (function,)

@@ -26,12 +26,13 @@ _REACHES_OUTSIDE = {"IMPORT_NAME", "LOAD_BUILD_CLASS"} | {
 
 
 class Proof:
-    """`is_pure` stands for as long as `watch` holds."""
+    """`is_pure` stands for as long as `holds()` does."""
 
     def __init__(self, function: Any) -> None:
         self.watch = Watch()
         self._met: set[FunctionType] = set()
         self.is_pure = self._is_constant(function)
+        self.holds = self.watch.checker()
 
     def _is_constant(self, value: Any) -> bool:
         if type(value) is tuple:

@@ -64,6 +64,7 @@ class Trace:
         self.operator_for = operator_for
         self.read_values = False
         """Whether part of it had to be run for tracing to go on."""
+        self.read_layouts = False
         self.inputs: list[Any] = []
         self.operations: list[Operation] = []
         self.is_open = True
@@ -179,6 +180,7 @@ class Trace:
 
     def tensor(self, number: int) -> Tensor:
         """A value's shape and dtype. They are worked out only for a function that asks."""
+        self.read_layouts = True
         self._catch_up()
         return self._tensors[number]
 

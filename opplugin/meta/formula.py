@@ -50,11 +50,12 @@ class Freezer:
         self._substitute = substitute
         self._arrays: list[tuple[Any, bytes]] = []
 
-    def is_current(self) -> bool:
-        """Whether copying again would give the same functions."""
-        return self.watch.holds() and not (
-            self._arrays and any(array.tobytes() != contents for array, contents in self._arrays)
-        )
+    def checker(self) -> Callable[[], bool]:
+        """Tests whether copying again would give the same functions."""
+        holds, arrays = self.watch.checker(), self._arrays
+        if not arrays:
+            return holds
+        return lambda: holds() and all(array.tobytes() == contents for array, contents in arrays)
 
     def frozen(self, value: Any, used_at: str = "") -> Any:
         value = python_function(value)

@@ -117,7 +117,8 @@ def test_equal_numbers_of_other_types_and_signs():
 
 def test_shapes_and_flags_steer_the_trace():
     fused = op.fuse(lambda x, *, centre=False: (x - op.mean(x) if centre else x) / len(x))
-    np.testing.assert_allclose(fused(X), X / 6)
+    for _ in range(3):
+        np.testing.assert_allclose(fused(X), X / 6)
     np.testing.assert_allclose(fused(X[:4]), X[:4] / 4)
     np.testing.assert_allclose(fused(x=X, centre=True), (X - 3.5) / 6)
 
