@@ -9,8 +9,8 @@ import opplugin
 from benchmarks import tables
 from opplugin.adapters.torch import to_array, to_tensor
 from opplugin.dtypes import as_dtype
+from opplugin.testing.calls import TIERS, on_tier
 from tests import ulp
-from tests.harness.calls import TIERS, on_tier
 
 ELEMENTARY = (
     *("reciprocal", "sqrt", "rsqrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p"),

@@ -3,7 +3,7 @@ import gc
 import pytest
 import torch
 
-from tests.harness.calls import TIERS, on_tier
+from opplugin.testing.calls import TIERS, on_tier
 
 torch.set_num_threads(1)  # its idle threads would spin on the cores that other test workers need
 

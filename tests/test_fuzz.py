@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import opplugin
-from tests.harness.calls import TIERS, check_forms, on_tier
-from tests.harness.draw import ALL_DTYPES, LAYOUTS, Draw
+from opplugin.testing.calls import TIERS, check_forms, on_tier
+from opplugin.testing.draw import ALL_DTYPES, LAYOUTS, Draw
 from tests.harness.judge import Expectation
 from tests.opinfo import ROWS
 

@@ -7,9 +7,10 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 
 import opplugin
-from tests.harness.calls import TIERS, on_tier
-from tests.harness.draw import TORCH_DTYPES
-from tests.harness.judge import Expectation, error_class
+from opplugin.testing.calls import TIERS, on_tier
+from opplugin.testing.draw import TORCH_DTYPES
+from opplugin.testing.judge import error_class
+from tests.harness.judge import Expectation
 from tests.opinfo import ROWS
 
 

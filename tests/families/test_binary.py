@@ -10,7 +10,7 @@ import pytest
 
 import opplugin
 from opplugin.dtypes import BFLOAT16
-from tests.harness.calls import on_tier
+from opplugin.testing.calls import on_tier
 
 INF, NAN = math.inf, math.nan
 

@@ -6,7 +6,7 @@ import pytest
 import opplugin
 from opplugin import settings
 from opplugin.dtypes import BFLOAT16
-from tests.harness.calls import TIERS, on_tier
+from opplugin.testing.calls import TIERS, on_tier
 
 
 @pytest.fixture(params=TIERS, autouse=True)

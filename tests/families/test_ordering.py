@@ -7,7 +7,7 @@ import torch
 import opplugin
 from opplugin.adapters.torch import to_array, to_tensor
 from opplugin.dtypes import BFLOAT16
-from tests.harness.calls import TIERS, on_tier
+from opplugin.testing.calls import TIERS, on_tier
 
 
 @pytest.fixture(params=TIERS, autouse=True)

@@ -10,7 +10,7 @@ from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
 
 import opplugin as op
-from tests.harness.calls import on_tier
+from opplugin.testing.calls import on_tier
 
 pytestmark = pytest.mark.usefixtures("tier")
 f32 = np.float32

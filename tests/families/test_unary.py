@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import opplugin as op
 from opplugin.legacy import OpCommand
-from tests.harness.calls import on_tier
+from opplugin.testing.calls import on_tier
 from tests.harness.judge import Expectation
 from tests.opinfo import ROWS
 from tests.runtime.guarded import between_guards

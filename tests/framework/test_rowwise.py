@@ -14,7 +14,7 @@ from opplugin.meta.call import Call
 from opplugin.meta.reduction import reduced
 from opplugin.meta.tensor import empty
 from opplugin.router.operator import Operator
-from tests.harness.calls import on_tier
+from opplugin.testing.calls import on_tier
 from tests.harness.rows import every_matrix, noise
 
 

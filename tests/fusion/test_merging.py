@@ -10,9 +10,10 @@ import opplugin as op
 from opplugin.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT32
 from opplugin.fusion.tracing import Traced
 from opplugin.runtime import kernels
-from tests.harness.calls import on_tier
-from tests.harness.draw import LAYOUTS, Draw, laid_out
-from tests.harness.judge import as_arrays, mapped
+from opplugin.testing.calls import on_tier
+from opplugin.testing.draw import LAYOUTS, Draw, laid_out
+from opplugin.testing.judge import mapped
+from tests.harness.judge import as_arrays
 from tests.opinfo import ROWS
 
 X, Y = np.random.default_rng(0).uniform(0.5, 2, (2, 37, 300)).astype(np.float32)

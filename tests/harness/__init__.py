@@ -1,1 +1,1 @@
-"""What the generic tests share: drawing arguments, and judging a result against PyTorch's."""
+"""What the generic tests share: running a child process, and judging a result against PyTorch's."""

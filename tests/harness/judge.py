@@ -7,22 +7,9 @@ import torch
 
 from opplugin import dtypes
 from opplugin.adapters.torch import to_array, to_tensor
-
-TOLERANCES = {"float16": 1e-3, "bfloat16": 8e-3, "float32": 1e-6, "float64": 1e-14}
-"""Relative. Absolute error is allowed only by a row's `scale`, for results that cancel."""
+from opplugin.testing.judge import Judge, listed, mapped
 
 _WIDE_UNSIGNED = torch.uint16, torch.uint32, torch.uint64
-
-
-def mapped(function, kind, value):
-    """Apply a function to everything of one kind in nested arguments."""
-    if isinstance(value, kind):
-        return function(value)
-    if isinstance(value, dict):
-        return {name: mapped(function, kind, item) for name, item in value.items()}
-    if isinstance(value, tuple | list):
-        return (list if isinstance(value, list) else tuple)(mapped(function, kind, item) for item in value)
-    return value
 
 
 def as_tensors(value):
@@ -32,8 +19,7 @@ def as_tensors(value):
 
 
 def as_arrays(results):
-    results = results if isinstance(results, tuple | list) else (results,)
-    return [to_array(result) if isinstance(result, torch.Tensor) else result for result in results]
+    return [to_array(result) if isinstance(result, torch.Tensor) else result for result in listed(results)]
 
 
 def _call(reference, call, convert=torch.clone):
@@ -84,12 +70,12 @@ def _unsigned_results(reference, call, dtype, result_dtype):
     ]
 
 
-class Expectation:
-    """What PyTorch returns or raises. Make it before opplugin's call, which may write to its arguments."""
+class Expectation(Judge):
+    """What PyTorch returns or raises."""
 
     def __init__(self, row, args, kwargs):
-        self.row, self.call, self.error = row, as_tensors((args, kwargs)), None
-        found = []
+        super().__init__(as_tensors((args, kwargs)), row.slack, row.scale)
+        self.row, found = row, []
         mapped(lambda tensor: found.append(tensor.dtype), torch.Tensor, self.call)
         unsigned = [dtype for dtype in found if dtype in _WIDE_UNSIGNED]
         try:
@@ -101,47 +87,8 @@ class Expectation:
         except (RuntimeError, IndexError, ValueError, TypeError, OverflowError) as error:
             self.error = error
 
-    def check(self, run):
-        """`run()` must raise what PyTorch raised, or return what it returned. Returns our results."""
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", UserWarning)
-                results = run()
-        except Exception as error:
-            if self.error is None or not isinstance(error, error_class(type(self.error))):
-                raise
-            return None
-        assert self.error is None, f"PyTorch raises {self.error!r}"
-        for position, (ours, theirs) in enumerate(zip(as_arrays(results), self.results, strict=True)):
-            assert isinstance(ours, np.ndarray)
-            assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-            wrong = ~self._agrees(ours, theirs)
-            if wrong.any() and dtypes.from_numpy(ours.dtype).is_inexact:
-                # Where PyTorch's own rounding is the larger error, the true value decides.
-                with np.errstate(all="ignore"):
-                    truth = _call(self.row.reference, self.call, _in_double)[position].astype(ours.dtype)
-                wrong &= ~self._agrees(ours, truth)
-            where = tuple(np.argwhere(wrong)[0]) if wrong.any() else None
-            assert where is None, (
-                f"{wrong.sum()} of {wrong.size} differ; at {where}, {ours[where]!r} for {theirs[where]!r}; "
-                f"call: {self.call}"
-            )
-        return results
+    def arrays(self, results):
+        return as_arrays(results)
 
-    def _agrees(self, ours, theirs):
-        dtype = dtypes.from_numpy(ours.dtype)
-        if not dtype.is_inexact:
-            return np.asarray(ours == theirs)
-        relative = TOLERANCES[dtype.real.name] * self.row.slack
-        smallest = float(torch.finfo(getattr(torch, dtype.real.name)).smallest_normal)
-        absolute = TOLERANCES[dtype.compute.real.name] * self.row.slack * self.row.scale + relative * smallest
-        wide = np.complex128 if dtype.is_complex else np.float64
-        with np.errstate(all="ignore"):
-            return np.asarray(
-                np.isclose(ours.astype(wide), theirs.astype(wide), relative, absolute, equal_nan=True)
-            )
-
-
-def error_class(theirs):
-    """PyTorch reports a missing dtype as RuntimeError or as its subclass NotImplementedError, by chance."""
-    return RuntimeError if theirs is NotImplementedError else theirs
+    def in_double(self):
+        return _call(self.row.reference, self.call, _in_double)

@@ -7,7 +7,7 @@ import pytest
 
 import opplugin
 from opplugin.dtypes import BFLOAT16
-from tests.harness.calls import TIERS, on_tier
+from opplugin.testing.calls import TIERS, on_tier
 from tests.harness.judge import Expectation
 from tests.opinfo import ROWS
 

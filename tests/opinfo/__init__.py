@@ -1,7 +1,6 @@
 """One row of data for each operator. It drives the matrix, PyTorch's own inputs and the fuzzer."""
 
 import importlib
-import inspect
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +8,8 @@ from dataclasses import dataclass
 import torch
 
 import opplugin
+from opplugin.testing.calls import takes_out
+from tests.harness.judge import Expectation
 
 ROWS = []
 
@@ -41,8 +42,15 @@ class Row:
         ROWS.append(self)
 
     @property
+    def function(self):
+        return getattr(opplugin, self.name)
+
+    @property
     def takes_out(self):
-        return "out" in inspect.signature(getattr(opplugin, self.name)).parameters
+        return takes_out(self.function)
+
+    def expect(self, args, kwargs):
+        return Expectation(self, args, kwargs)
 
     def __str__(self):
         return f"{self.name}-{self.variant}".rstrip("-")

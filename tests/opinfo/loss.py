@@ -1,7 +1,7 @@
 import numpy as np
 from torch.nn import functional
 
-from tests.harness.draw import WIDE_UNSIGNED
+from opplugin.testing.draw import WIDE_UNSIGNED
 from tests.opinfo import Row
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import opplugin
 from opplugin import dtypes
-from tests.harness.draw import Draw, laid_out
+from opplugin.testing.draw import Draw, laid_out
 from tests.opinfo import ROWS
 
 _libc = ctypes.CDLL(None)
