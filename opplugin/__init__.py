@@ -37,7 +37,6 @@ _ON_FIRST_USE = {
 if _typing.TYPE_CHECKING:
     from opplugin import aclnn as aclnn
     from opplugin import legacy as legacy
-    from opplugin import testing as testing
     from opplugin.custom.define import define_op as define_op
     from opplugin.fusion.function import fuse as fuse
     from opplugin.matrix.cells import compatibility_matrix as compatibility_matrix

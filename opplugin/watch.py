@@ -1,5 +1,6 @@
 """What a function reads from outside itself, and whether any of it has changed since."""
 
+import builtins
 import dis
 import functools
 from collections.abc import Callable, Iterator
@@ -79,7 +80,7 @@ class Watch:
         for mention in mentions(code):
             if mention.opcode == "LOAD_GLOBAL":
                 value = self.item(function.__globals__, mention.name)
-                value = self.item(function.__builtins__, mention.name) if value is UNBOUND else value
+                value = self.item(vars(builtins), mention.name) if value is UNBOUND else value
             elif mention.opcode == "LOAD_DEREF" and mention.name in cells:
                 value = self.attribute(cells[mention.name], "cell_contents")
             else:

@@ -21,9 +21,8 @@ _MAX_REPLAYS, _MAX_GRAPHS = 256, 64
 
 
 class _GraphSchema(Schema):
-    def __post_init__(self) -> None:
+    def _register(self) -> None:
         """Graphs come and go, so no table lists them."""
-        self.apis, self.attribute_positions = (API,), []
 
 
 class _GraphOperator(Operator):

@@ -114,6 +114,9 @@ class Schema:
         names = (self.api,) if isinstance(self.api, str) else self.api.names
         self.attribute_positions = [at for at, each in enumerate(self.parameters) if each.kind is ATTRIBUTE]
         self.apis = tuple(map(in_place_api, names)) if self.in_place else names
+        self._register()
+
+    def _register(self) -> None:
         for api in self.apis:
             settings.API_NAMES[api.lower()] = api
             if self.in_place or api not in BY_API:

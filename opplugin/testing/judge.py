@@ -41,7 +41,7 @@ def error_class(theirs: type[BaseException]) -> type[BaseException]:
 
 
 class Judge:
-    """What a reference returns or raises. Make it before opplugin's call, which may write to its arguments."""
+    """What a reference returns or raises. Make it before our call, which may write to its arguments."""
 
     error: Exception | None = None
     results: list[Any]
@@ -78,8 +78,8 @@ class Judge:
             if wrong.any():
                 where = tuple(np.argwhere(wrong)[0].tolist())
                 raise AssertionError(
-                    f"{wrong.sum()} of {wrong.size} differ; at {where}, {ours[where]!r} for {theirs[where]!r}; "
-                    f"call: {self.call}"
+                    f"{wrong.sum()} of {wrong.size} differ; at {where}, "
+                    f"{ours[where]!r} for {theirs[where]!r}; call: {self.call}"
                 )
         return results
 

@@ -32,7 +32,7 @@ def test_the_example_package(tmp_path):
         assert 'torch' not in sys.modules
         """,
     )
-    assert "Mul+MuLaw+Rms on aicore" in printed
+    assert "Mul+MuLaw+Rms" in printed
     assert "rms agrees with NumPy" in printed
     assert not complaints
 

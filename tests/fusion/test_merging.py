@@ -1,5 +1,6 @@
 """Fused functions give what their operators give one by one, in the launches and memory promised."""
 
+import os
 import random
 import tracemalloc
 
@@ -73,6 +74,30 @@ def test_every_operator_between_two_others(row):
                 fused(args, kwargs)
         else:
             assert_same(fused(args, kwargs), expected)
+
+
+STEPS = (
+    lambda a, b: a + b,
+    lambda a, b: a * op.tanh(b),
+    lambda a, b: op.where(a > b + 0.123, a, 0.5 - b),
+    lambda a, b: op.erf(op.atan(op.sigmoid(op.sin(a)))) - b,
+    lambda a, b: op.mean(a, -1, True),
+    lambda a, b: op.amax(a, 0, True),
+    lambda a, b: op.cumsum(a, 0) / 9,
+    lambda a, b: op.flip(a, (-1,)),
+    lambda a, b: op.softmax(a, -1),
+)
+
+
+@pytest.mark.parametrize("seed", range(int(os.getenv("FUZZ_GRAPHS", "6"))))
+def test_random_graphs(seed):
+    def graph(*values):
+        generator, values = random.Random(seed), list(values)
+        for step in generator.choices(STEPS, [3, 3, 2, 2, 1, 1, 1, 1, 1], k=16):
+            values.append(step(generator.choice(values[-4:]), generator.choice(values)))
+        return values[-1], *generator.sample(values[3:], 2)
+
+    check(graph, *(array.astype(float) for array in (X, Y[0], Y[:, :1])), tolerance=1e-11)
 
 
 def test_pointwise_run_and_reduction_are_one_launch():
