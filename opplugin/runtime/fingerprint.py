@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from opplugin.runtime.lang import Linked
+
 
 class Fingerprints:
     """Digests of functions and constants. Make a new one for each build: globals can change."""
 
-    def __init__(self) -> None:
+    def __init__(self, follow_links: bool = True) -> None:
         self._known: dict[Any, str] = {}
+        self._follow_links = follow_links
+        self.links: set[Linked] = set()
 
     def of(self, value: Any) -> str:
         return hashlib.blake2b(self._describe(value, ()).encode(), digest_size=20).hexdigest()
@@ -29,6 +33,10 @@ class Fingerprints:
                 self._known[value] = value.__qualname__  # what a function that mentions itself sees
                 self._known[value] = self._function(value)
             return self._known[value]
+        if isinstance(value, Linked):
+            self.links.add(value)
+            if not self._follow_links:
+                return f"linked {value.results}"
         if isinstance(value, tuple | list):
             fields = getattr(value, "_fields", "")
             return f"{fields}({','.join(self._describe(item, names) for item in value)})"

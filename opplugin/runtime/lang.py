@@ -10,7 +10,7 @@ Kernel code is plain Python that numba compiles on a cache miss, with these diff
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from opplugin.dtypes import INT64, DType
 
@@ -40,6 +40,18 @@ def macro(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     function.is_macro = True  # type: ignore[attr-defined]
     return function
+
+
+class Linked(NamedTuple):
+    """A function that is called through its types alone, and joined to its caller only in LLVM.
+
+    numba then lowers a driver's loop once for all the formulas that have these types.
+    """
+
+    macro: Callable[..., Any]
+    constants: tuple[Any, ...]
+    """Passed before the call's own arguments."""
+    results: tuple[DType, ...]
 
 
 # Types

@@ -4,14 +4,25 @@ A tile has rows and columns. Its frame holds an address, a row stride and a colu
 operand. Kernels are specialised by how each operand moves along the columns.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from opplugin.dtypes import BOOL, DType
 from opplugin.l0.expression import Instruction, Position, Source
 from opplugin.meta.tensor import Tensor
-from opplugin.runtime.lang import Call, Pointer, Value, address, cast, load, macro, pointer, prefetch, shifted
+from opplugin.runtime.lang import (
+    Call,
+    Linked,
+    Pointer,
+    Value,
+    address,
+    cast,
+    load,
+    macro,
+    pointer,
+    prefetch,
+    shifted,
+)
 
 FRAME_WORDS = 3
 
@@ -76,16 +87,23 @@ class Program(NamedTuple):
     """Everything that a kernel's code depends on, with ops replaced by their formulas."""
 
     readers: tuple[Reader, ...]
-    instructions: tuple[Instruction, ...]
-    results: tuple[int, ...]
+    leaves: tuple[DType, ...]
+    arithmetic: Linked
+
+
+def program_of(
+    readers: tuple[Reader, ...], formulas: tuple[Instruction, ...], results: tuple[int, ...]
+) -> Program:
+    leaves = tuple(dtype for _, dtype, arguments in formulas if not arguments)
+    dtypes = tuple(formulas[result][1].compute for result in results)
+    return Program(readers, leaves, Linked(_compute, (formulas, results), dtypes))
 
 
 @macro
 def begin_row(call: Call, program: Program, frame: Pointer, row: int) -> tuple[Any, ...]:
-    dtypes = [dtype for _, dtype, arguments in program.instructions if not arguments]
     return tuple(
         call(begin, call(_operand_words, frame, index), row, dtype)
-        for index, ((begin, _), dtype) in enumerate(zip(program.readers, dtypes, strict=True))
+        for index, ((begin, _), dtype) in enumerate(zip(program.readers, program.leaves, strict=True))
     )
 
 
@@ -102,20 +120,25 @@ def _operand_words(frame: Pointer, index: int) -> Pointer:
 
 @macro
 def evaluate(call: Call, program: Program, begun: tuple[Any, ...], column: int) -> tuple[Value, ...]:
-    leaves = (
-        functools.partial(call, read, start, column)
-        for (_, read), start in zip(program.readers, begun, strict=True)
-    )
+    pairs = zip(program.readers, begun, strict=True)
+    return call(program.arithmetic, *(call(read, start, column) for (_, read), start in pairs))
+
+
+@macro
+def _compute(
+    call: Call, formulas: tuple[Instruction, ...], results: tuple[int, ...], *leaves: Value
+) -> tuple[Value, ...]:
+    unread = iter(leaves)
     values: list[Value] = []
-    for formula, dtype, positions in program.instructions:
+    for formula, dtype, positions in formulas:
         arguments = [values[position] for position in positions]
         if not arguments:
-            values.append(next(leaves)())
+            values.append(next(unread))
         elif formula is None:
             values.append(call(cast, arguments[0], dtype))
         else:  # a half result stays in float32 until it is stored
             values.append(call(cast, call(formula, *arguments), dtype.compute))
-    return tuple(values[position] for position in program.results)
+    return tuple(values[position] for position in results)
 
 
 @macro
@@ -147,8 +170,11 @@ def programs(
         (op.shortcut[1], BOOL, arguments) for op, _, arguments in instructions if op and op.shortcut
     )
     if not tests:
-        return Variants(Program(readers, complete, results), None, None)
+        return Variants(program_of(readers, complete, results), None, None)
     flags = tuple(range(len(usual), len(usual) + len(tests)))
     return Variants(
-        *(Program(readers, *code) for code in ((complete, results), (usual, results), (usual + tests, flags)))
+        *(
+            program_of(readers, *code)
+            for code in ((complete, results), (usual, results), (usual + tests, flags))
+        )
     )

@@ -11,6 +11,7 @@ from opplugin.l0.drivers.evaluation import (
     Reader,
     begin_row,
     evaluate,
+    program_of,
     programs,
     row_start,
 )
@@ -53,7 +54,8 @@ def _body(readers: tuple[Reader, ...], instructions: tuple[Instruction, ...], wi
     program = programs(readers, instructions, (len(instructions) - 1,)).complete
     if width is not None:
         return kernels.kernel(_picking, program, stored, width, vectorise=False)
-    addresses = program._replace(instructions=(*program.instructions[:-1], (op.locate, INT64, arguments)))
+    formulas, results = program.arithmetic.constants
+    addresses = program_of(readers, (*formulas[:-1], (op.locate, INT64, arguments)), results)
     return kernels.kernel(_copying, addresses, stored, vectorise=False)
 
 

@@ -13,9 +13,9 @@ from numba.core.registry import cpu_target
 from opplugin.errors import CompileError
 from opplugin.runtime import lang
 from opplugin.runtime.compiler import loops
-from opplugin.runtime.compiler.calls import Build, Code, ConstantType
+from opplugin.runtime.compiler.calls import LINK_PARAMETERS, Build, Code, ConstantType
 from opplugin.runtime.compiler.dialect import Dialect
-from opplugin.runtime.compiler.kernel_types import WORD, NumbaType, Symbol
+from opplugin.runtime.compiler.kernel_types import WORD, NumbaType, Symbol, value_type
 from opplugin.runtime.fingerprint import Fingerprints
 from opplugin.runtime.target import Target
 
@@ -108,7 +108,7 @@ def _compile_function(function: Any, parameters: tuple[NumbaType, ...]) -> tuple
     return _compiled[key]
 
 
-def _with_c_entry(function: Callable[..., Any], name: str) -> Any:
+def _with_c_entry(function: Callable[..., Any], name: str, link: lang.Linked | None) -> Any:
     """A module in which `name` is `function` under the C calling convention."""
     context = cpu_target.target_context
     library = _Library(context.codegen(), name)
@@ -117,22 +117,41 @@ def _with_c_entry(function: Callable[..., Any], name: str) -> Any:
     code = Code(context, ir.IRBuilder(entry.append_basic_block()))
     with context.push_code_library(library):
         result = code.invoke(function, [Symbol(types.int64, word) for word in entry.args])
-    code.builder.ret(
-        WORD(0) if result.type == types.none else code.convert(result.value, result.type, types.int64)
-    )
+        code.builder.ret(
+            WORD(0) if result.type == types.none else code.convert(result.value, result.type, types.int64)
+        )
+        if link is not None:
+            _define_link(link, module, library._linking_libraries[0])
     library.add_ir_module(module)
     library.finalize()
     return library._final_module
 
 
+def _define_link(link: lang.Linked, module: Any, caller: _Library) -> None:
+    context = cpu_target.target_context
+    declared = {function.name for function in caller._final_module.functions}
+    for parameters, number in list(LINK_PARAMETERS.items()):
+        if f"linked_{number}" in declared:
+            result = context.get_value_type(types.BaseTuple.from_types(list(map(value_type, link.results))))
+            signature = ir.FunctionType(result, list(map(context.get_value_type, parameters)))
+            function = ir.Function(module, signature, f"linked_{number}")
+            function.attributes.add("alwaysinline")
+            code = Code(context, ir.IRBuilder(function.append_basic_block()))
+            code.builder.ret(code.follow_link(link, list(map(Symbol, parameters, function.args))).value)
+
+
 def optimised_module(function: Callable[..., Any], name: str, target: Target, vectorise: bool = True) -> Any:
+    whole = Fingerprints()
+    whole.of(function)
+    link = next(iter(whole.links)) if len(whole.links) == 1 else None
     with global_compiler_lock:
-        Build.target, Build.fingerprints, Build.compile_function = target, Fingerprints(), _compile_function
+        Build.target, Build.compile_function = target, _compile_function
+        Build.fingerprints, Build.defers_link = Fingerprints(follow_links=not link), bool(link)
         try:
-            module = _with_c_entry(function, name)
+            module = _with_c_entry(function, name, link)
         except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:
             raise CompileError(str(error)) from None
-        if any(lang.POWER in each.__globals__ for each in Build.fingerprints.functions()):
+        if any(lang.POWER in each.__globals__ for each in whole.functions()):
             module = loops.without_forced_widths(module)
     machine = target.machine()
     module.triple, module.data_layout = target.triple, str(machine.target_data)

@@ -9,14 +9,17 @@ from numba.core.datamodel import models
 from numba.core.typing import signature
 from numba.extending import register_model, typeof_impl
 
-from opplugin.runtime.compiler.kernel_types import NumbaType, Symbol, weak_float
+from opplugin.runtime.compiler.kernel_types import NumbaType, Symbol, value_type, weak_float
 from opplugin.runtime.fingerprint import Fingerprints
+from opplugin.runtime.lang import Linked
 from opplugin.runtime.target import Target
 
 Rule = Callable[..., tuple[NumbaType, Callable[..., Any]]]
 """From the arguments' types (constants as themselves) to the result's type and `emit(code, *values)`."""
 
 RULES: dict[Any, Rule] = {}
+LINK_PARAMETERS: dict[tuple[NumbaType, ...], int] = {}
+"""The number in a `Linked` function's name, by the types of its parameters."""
 
 
 class Build:
@@ -24,6 +27,8 @@ class Build:
 
     target: Target
     fingerprints: Fingerprints
+    defers_link: bool
+    """Whether the kernel's one `Linked` function is declared where it is called, and defined last."""
     compile_function: Callable[[Any, tuple[NumbaType, ...]], Any]
 
 
@@ -71,6 +76,12 @@ class Code:
         self.builder = builder
 
     def invoke(self, function: Any, arguments: list[Symbol]) -> Symbol:
+        if isinstance(function, Linked):
+            return (
+                self._declare_link(function, arguments)
+                if Build.defers_link
+                else self.follow_link(function, arguments)
+            )
         function = getattr(function, "py_func", function)
         if function in RULES:
             result, emit = RULES[function](*(_unwrap(argument.type) for argument in arguments))
@@ -81,6 +92,18 @@ class Code:
         if hasattr(function, "is_macro"):
             return self._pack(function(self._call_from_macro, *map(self._unpack, arguments)))
         return self._call_compiled(function, arguments)
+
+    def follow_link(self, link: Linked, arguments: list[Symbol]) -> Symbol:
+        return self._pack(link.macro(self._call_from_macro, *link.constants, *map(self._unpack, arguments)))
+
+    def _declare_link(self, link: Linked, arguments: list[Symbol]) -> Symbol:
+        result = types.BaseTuple.from_types([value_type(dtype) for dtype in link.results])
+        if self.builder is None:
+            return Symbol(result)
+        parameters = tuple(argument.type for argument in arguments)
+        name = f"linked_{LINK_PARAMETERS.setdefault(parameters, len(LINK_PARAMETERS))}"
+        values = (argument.value for argument in arguments)
+        return Symbol(result, self.intrinsic(name, self.context.get_value_type(result), *values))
 
     def convert(self, value: Any, source: NumbaType, target: NumbaType) -> Any:
         return self.context.cast(self.builder, value, source, target)
