@@ -4,8 +4,10 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Iterable
-from types import FunctionType
+from types import BuiltinFunctionType, FunctionType
 from typing import Any, overload
+
+import numpy as np
 
 from opplugin import dtypes as known
 from opplugin import plugins, settings
@@ -48,6 +50,10 @@ def _parameter_names(role: str, function: Any, count: int | None = None) -> tupl
     if has_stars or code.co_kwonlyargcount or code.co_argcount != (count or code.co_argcount or 1):
         raise TypeError(f"define_op(): {role} must take {count or 'one or more'} plain positional parameters")
     return code.co_varnames[: code.co_argcount]
+
+
+def _as_function(built_in: Function) -> Function:
+    return lambda a, b: built_in(a, b)
 
 
 def _is_built_in(function: Any) -> bool:
@@ -183,6 +189,8 @@ def define_op(  # type: ignore[misc]
         raise TypeError("define_op(): identity must be a number, and numpy a function")
     if finish is not None and combine is None:
         raise TypeError("define_op(): finish belongs to a reduction, which needs combine too")
+    if isinstance(combine, BuiltinFunctionType | np.ufunc):
+        combine = _as_function(combine)
     for role, function in (("combine", combine), ("finish", finish)):
         if function is not None:
             _parameter_names(role, function, 2)

@@ -1,5 +1,6 @@
 """`math`'s and NumPy's functions of one number, as formulas that vectorise, for authors' formulas."""
 
+import functools
 import math
 import operator
 from typing import Any
@@ -11,7 +12,7 @@ from opplugin.dtypes import FLOAT64, DType
 from opplugin.l0 import binary, vmath
 from opplugin.l0.op_types import Formula
 from opplugin.runtime import lang
-from opplugin.runtime.lang import Call, Value, cast, is_complex, is_float, macro, select, weak_like
+from opplugin.runtime.lang import Call, Value, cast, is_complex, is_float, is_single, macro, select, weak_like
 
 
 def _as_inexact(x: Value) -> Value:
@@ -25,6 +26,35 @@ def _unary(of_real: Formula, of_complex: Any) -> Formula:
         if is_complex(x):
             return of_complex(x)
         return of_real(_as_inexact(x))
+
+    return formula
+
+
+_INVERSE_TURN = 0x28BE60DB9391054A7F09D5F47D4D377036D8A5664F10E4107F9458EA  # 2**224 / (2 * pi)
+_TURN_PARTS = tuple(
+    math.ldexp(_INVERSE_TURN >> shift & (1 << 28) - 1, shift - 224) for shift in range(196, -1, -28)
+)
+
+
+def _plus_fraction(turns: Value, x: Value, part: Value) -> Value:
+    product = x * part  # exact: 24 bits by 28
+    turns += product - lang.rint(product)
+    return turns - lang.rint(turns)
+
+
+@macro
+def _turns(call: Call, x: Value) -> Value:
+    return functools.reduce(lambda turns, part: call(_plus_fraction, turns, x, part), _TURN_PARTS, 0.0)
+
+
+def _periodic(complete: Formula, usual: Formula) -> Formula:
+    """An author's angles cannot be screened ahead, so reduce any float32 exactly, without a branch."""
+
+    def formula(x: Value) -> Value:
+        if is_single(x):
+            wide = cast(x, FLOAT64)
+            return cast(usual(select(abs(wide) < 1.0, wide, math.tau * _turns(wide))), x)
+        return complete(x)
 
     return formula
 
@@ -103,11 +133,15 @@ VECTORISED: dict[Any, Any] = {
     np.where: select,
     np.square: lambda x: x * x,
     np.power: _power,
+    pow: _power,
     math.pow: _real_power,
     np.logaddexp: _binary(vmath.logaddexp),
 }
 for _name in _ELEMENTARY.split():
-    _formula = _keeping_constants(_unary(getattr(vmath, _name), getattr(np, _name, None)))
+    _formula = getattr(vmath, _name)
+    if _name in ("sin", "cos", "tan"):
+        _formula = _periodic(_formula, getattr(vmath, f"{_name}_usual"))
+    _formula = _keeping_constants(_unary(_formula, getattr(np, _name, None)))
     VECTORISED.update({getattr(module, _name): _formula for module in (math, np) if hasattr(module, _name)})
 for _name, _formula in (("atan2", vmath.atan2), ("hypot", vmath.hypot), ("copysign", lang.copysign)):
     VECTORISED[getattr(math, _name)] = VECTORISED[getattr(np, _name)] = _binary(_formula)

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import operator
 import re
 import sys
 
@@ -70,16 +71,16 @@ def test_reductions(tier):
     assert distance(X, 0.0, axis=(0, 1), keepdims=True).shape == (1, 1)
     assert distance(X[:0], 1.0) == 0
     peak = op.define_op(
-        lambda x: -abs(x), name="peak", dtypes="reals", combine=lambda a, b: max(a, b), identity=-math.inf
+        lambda x: -abs(x), name="peak", dtypes="reals", combine=np.maximum, identity=-math.inf
     )
     assert peak(np.array([[-4, 9], [7, -8]]), 0).tolist() == [-4, -8]
-    total = op.define_op(lambda x: x, name="total", combine=plus)
+    total = op.define_op(lambda x: x, name="total", combine=operator.add)
     np.testing.assert_allclose(total(np.full((300_000, 2), 0.1, np.float32), 0), 30_000, 1e-6)
 
 
 def test_merges_with_built_in_operators():
     cube = op.define_op(lambda x: x**3, name="cube")
-    largest = op.define_op(lambda x: abs(x), name="largest", combine=lambda a, b: max(a, b))
+    largest = op.define_op(lambda x: abs(x), name="largest", combine=max)
     fused = op.fuse(lambda x: largest(cube(x + 1), 1))
     assert [launch.op for launch in op.explain(fused, X).launches] == ["Add+Cube+Largest"]
     np.testing.assert_allclose(fused(X), np.abs((X + 1) ** 3).max(1), 1e-6)
@@ -125,6 +126,16 @@ def test_ordinary_python_vectorises(name, monkeypatch):
     op.define_op(FORMULAS[name][0], name=name)(X)
     (body,) = (function for function in built if function.__name__ == "body")
     assert re.search(r"store <\d+ x float>", str(build.optimised_module(body, "body", target.host())))
+
+
+@pytest.mark.parametrize("function", [np.sin, np.cos, np.tan])
+def test_angles_of_any_size(function):
+    any_bits = np.random.default_rng(0).integers(0, 2**32, 200_000, np.uint32).view(np.float32)
+    near_zeros = np.float32([*(np.arange(1, 9999) * np.pi / 2), 16367173 * 2.0**72, -0.0])
+    angles = np.concatenate([any_bits[np.isfinite(any_bits)], near_zeros])
+    periodic = op.define_op(lambda x: function(x), name="periodic")
+    np.testing.assert_array_max_ulp(periodic(angles), function(angles.astype(float)).astype(np.float32), 4)
+    assert np.isnan(periodic(np.float32([np.inf, np.nan]))).all()
 
 
 def test_a_formula_that_cannot_vectorise_is_quiet(capfd, tmp_path):
