@@ -33,7 +33,7 @@ def _with_axis(tensor: Tensor) -> Tensor:
     return tensor if tensor.shape else tensor.unsqueeze(0)
 
 
-def _followed_by(tensor: Tensor, axes: int) -> Tensor:
+def followed_by(tensor: Tensor, axes: int) -> Tensor:
     return tensor.view(tensor.shape + (1,) * axes, tensor.strides + (0,) * axes)
 
 
@@ -43,7 +43,7 @@ def _as_bits(tensor: Tensor) -> Tensor:
     return type(tensor)(tensor.shape, tensor.strides, dtype, dtype, tensor.slot, tensor.offset)
 
 
-def _bounds(executor: Executor, index: Tensor, size: int, from_end: bool = False) -> Check:
+def index_bounds(executor: Executor, index: Tensor, size: int, from_end: bool = False) -> Check:
     slot, lowest, limit = index.slot, -size if from_end else 0, executor.constant(size)
     return Check(
         l0.is_out_of_range(l0.from_end(index, limit) if from_end else index, limit),
@@ -57,13 +57,13 @@ def _bounds(executor: Executor, index: Tensor, size: int, from_end: bool = False
 def _picked(executor: Executor, input: Tensor, dim: int, index: Tensor, shape: Shape) -> Node:
     firsts = source(input, shape, replaced(input.strides, dim, 0))
     picked = l0.gather(firsts, index, executor.constant(input.strides[dim]))
-    return picked.unless(*_bounds(executor, index, input.shape[dim]))
+    return picked.unless(*index_bounds(executor, index, input.shape[dim]))
 
 
 @api("aclnnIndexSelect")
 def index_select(executor: Executor, out: Tensor, input: Tensor, dim: int, index: Tensor) -> None:
     input, out = _with_axis(input), _with_axis(out)
-    executor.store(out, _picked(executor, input, dim, _followed_by(index, input.ndim - dim - 1), out.shape))
+    executor.store(out, _picked(executor, input, dim, followed_by(index, input.ndim - dim - 1), out.shape))
 
 
 @api("aclnnGather")
@@ -79,7 +79,7 @@ def embedding(
 ) -> None:
     table = weight.unsqueeze(*range(1, index.ndim)) if index.shape else weight
     out = out if index.shape else out.unsqueeze(0)
-    rows = _picked(executor, table, 0, _followed_by(index, 1), out.shape)
+    rows = _picked(executor, table, 0, followed_by(index, 1), out.shape)
     if max_norm is not None and out.size:
         factors = _renorm_factors(executor, rows, out.shape, max_norm, norm_type)
         rows.check = None
@@ -103,7 +103,7 @@ def _renorm_factors(executor: Executor, rows: Node, shape: Shape, max_norm: floa
 # Scatters
 
 
-class _Places(NamedTuple):
+class Places(NamedTuple):
     """Where each element of a space of updates goes in an array."""
 
     shape: Shape
@@ -122,16 +122,16 @@ class _Places(NamedTuple):
         return source(array, self.shape, strides), functools.reduce(add, offsets)
 
 
-def _along(shape: Shape, dim: int, index: Tensor) -> _Places:
-    return _Places(shape, [None if axis == dim else axis for axis in range(len(shape))], {dim: index})
+def _along(shape: Shape, dim: int, index: Tensor) -> Places:
+    return Places(shape, [None if axis == dim else axis for axis in range(len(shape))], {dim: index})
 
 
-def _scatter(
+def launch_scatter(
     executor: Executor,
     op: OpType,
     out: Tensor,
     input: Tensor,
-    places: _Places,
+    places: Places,
     values: Expression,
     combine: Elementwise,
     checks: Sequence[Check],
@@ -185,8 +185,8 @@ def _scatter_elements(
 ) -> None:
     shape = _with_axis(index).shape
     values = src.view(shape, src.strides) if src.shape else src
-    bounds = _bounds(executor, index, _with_axis(input).shape[dim])
-    _scatter(executor, op, out, input, _along(shape, dim, index), values, _COMBINE[reduce], [bounds])
+    bounds = index_bounds(executor, index, _with_axis(input).shape[dim])
+    launch_scatter(executor, op, out, input, _along(shape, dim, index), values, _COMBINE[reduce], [bounds])
 
 
 api("aclnnScatter", "aclnnScatterValue")(functools.partial(_scatter_elements, l0.scatter_elements))
@@ -198,9 +198,9 @@ def index_add(
     executor: Executor, out: Tensor, input: Tensor, dim: int, index: Tensor, slices: Tensor, alpha: Tensor
 ) -> None:
     shape = _with_axis(slices).shape
-    places = _along(shape, dim, _followed_by(index, len(shape) - dim - 1))
-    bounds = _bounds(executor, index, _with_axis(input).shape[dim])
-    _scatter(executor, l0.index_add, out, input, places, mul(slices, alpha), add, [bounds])
+    places = _along(shape, dim, followed_by(index, len(shape) - dim - 1))
+    bounds = index_bounds(executor, index, _with_axis(input).shape[dim])
+    launch_scatter(executor, l0.index_add, out, input, places, mul(slices, alpha), add, [bounds])
 
 
 @api("aclnnIndexPutImpl")
@@ -220,18 +220,18 @@ def index_put(
         return
     sizes, trailing = input.shape, input.ndim - len(indices)
     coordinates = [
-        l0.from_end(_followed_by(index, trailing), executor.constant(size))
+        l0.from_end(followed_by(index, trailing), executor.constant(size))
         for index, size in zip(indices, sizes, strict=False)
     ]
-    checks = [_bounds(executor, index, size, True) for index, size in zip(indices, sizes, strict=False)]
+    checks = [index_bounds(executor, index, size, True) for index, size in zip(indices, sizes, strict=False)]
     places = _leading(sizes, broadcast_shape(indices), coordinates)
-    _scatter(executor, l0.index_put, out, input, places, values, combine, checks)
+    launch_scatter(executor, l0.index_put, out, input, places, values, combine, checks)
 
 
-def _leading(sizes: Shape, picks: Shape, coordinates: Sequence[Expression]) -> _Places:
+def _leading(sizes: Shape, picks: Shape, coordinates: Sequence[Expression]) -> Places:
     """Places for indices into the first dims of an array of these sizes."""
     dims = [*(None for _ in picks), *range(len(coordinates), len(sizes))]
-    return _Places(picks + sizes[len(coordinates) :] or (1,), dims or [None], dict(enumerate(coordinates)))
+    return Places(picks + sizes[len(coordinates) :] or (1,), dims or [None], dict(enumerate(coordinates)))
 
 
 def _put_by_mask(
@@ -248,7 +248,7 @@ def _put_by_mask(
     if count == 1:  # every slice gets the same values, however many there are
         if values.ndim > trailing:
             values = values.view(values.shape[1:], values.strides[1:])
-        filled = l0.masked_fill(input, _followed_by(mask, trailing), combine(input, values))
+        filled = l0.masked_fill(input, followed_by(mask, trailing), combine(input, values))
         executor.store(out, filled, name=l0.index_put.name)
         return
     if not mask.shape:
@@ -256,8 +256,8 @@ def _put_by_mask(
     rows = executor.temporary(empty((count, mask.ndim), INT64))
     _find(executor, rows, mask, check_count)
     columns = [rows.view((count,), rows.strides[:1], dim * INT64.itemsize) for dim in range(mask.ndim)]
-    places = _leading(input.shape, (count,), [_followed_by(column, trailing) for column in columns])
-    _scatter(executor, l0.index_put, out, input, places, values, combine, [])
+    places = _leading(input.shape, (count,), [followed_by(column, trailing) for column in columns])
+    launch_scatter(executor, l0.index_put, out, input, places, values, combine, [])
 
 
 # Compactions

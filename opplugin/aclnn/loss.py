@@ -113,7 +113,7 @@ def binary_cross_entropy_with_logits(
     _reduce_loss(executor, loss.op.name, out, _weighted(loss, weight), reduction, input.size)
 
 
-class _Targets:
+class Targets:
     """Class indices, with an axis of size 1 where the input has its classes."""
 
     def __init__(
@@ -154,7 +154,7 @@ def _along_classes(weight: Tensor, input: Tensor) -> Tensor:
     return weight.unsqueeze(*[dim for dim in range(input.ndim) if dim != class_dim(input.ndim)])
 
 
-def _for_each_row(out: Tensor, input: Tensor, reduction: str) -> Tensor:
+def for_each_row(out: Tensor, input: Tensor, reduction: str) -> Tensor:
     return out.unsqueeze(class_dim(input.ndim)) if reduction == "none" else out
 
 
@@ -168,9 +168,9 @@ def nll_loss(
     reduction: str,
     ignore_index: int,
 ) -> None:
-    targets = _Targets(executor, input, target, weight, ignore_index)
+    targets = Targets(executor, input, target, weight, ignore_index)
     losses = targets.checked(_weighted(neg(targets.scores), targets.weights))
-    out = _for_each_row(out, input, reduction)
+    out = for_each_row(out, input, reduction)
     _reduce_loss(executor, losses.op.name, out, losses, reduction, 1, targets.shares)
 
 
@@ -200,12 +200,12 @@ def cross_entropy(
         terms = mul(surprises, smoothed(target, one) if smoothing else target)
         (losses,), count, shares = rows.statistics(reduce_sum, terms), rows.count if rows.length else 0, None
     else:
-        targets = _Targets(executor, input, target, weight, ignore_index)
+        targets = Targets(executor, input, target, weight, ignore_index)
         losses = _weighted(neg(centred(targets.scores, *normaliser)), targets.weights)
         if smoothing:
             losses = smoothed(losses, *rows.statistics(reduce_sum, surprises))
         losses, count, shares = targets.checked(losses), 1, targets.shares
     if reduction == "none":
-        rows.store(_for_each_row(out, input, reduction), losses)
+        rows.store(for_each_row(out, input, reduction), losses)
     else:
         rows.total(out, *_total(losses, reduction, count, shares))

@@ -10,7 +10,7 @@ from opplugin.aclnn.executor import Executor
 from opplugin.chips.placement import Launch, Placement
 from opplugin.dtypes import EXTENDED, UINT8
 from opplugin.errors import UnsupportedError
-from opplugin.meta.schema import Described, Schema
+from opplugin.meta.schema import Borrowed, Described, Schema
 from opplugin.meta.tensor import Tensor, empty
 from opplugin.runtime import program
 from opplugin.runtime.program import Guard, Step
@@ -39,7 +39,7 @@ class Outline(NamedTuple):
 def plan_launches(schema: Schema, described: Described, settings: Settings) -> Executor:
     """Ask the API for its launches, and place them on the chip's cores. Nothing is compiled."""
     api, call, tensors, _, has_out = described
-    planner = planner_for(api, schema.family)
+    planner = planner_for(schema.overload if isinstance(schema.api, Borrowed) else api, schema.family)
     if planner is None or api in settings.disable:
         raise UnsupportedError(f"{api} is {'disabled' if planner else 'missing'}")
     arrays = [tensor for tensor in (*tensors, *call.results) if tensor is not None]

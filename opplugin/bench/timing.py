@@ -91,7 +91,10 @@ def _torch_function(name: str) -> Callable[..., Any]:
     has_faster_builtin = name in ("softmax", "log_softmax", "tanh", "sigmoid", "relu")
     if name.endswith("_"):
         return getattr(torch.Tensor, name)
-    return functional if functional and not has_faster_builtin else getattr(torch, name)
+    if functional and not has_faster_builtin:
+        return functional
+    spellings = (torch, name), (torch, f"_{name}"), (torch.ops.aten, name), (torch.ops.aten, f"_{name}")
+    return next(getattr(*spelling) for spelling in spellings if hasattr(*spelling))
 
 
 def _bytes_in(value: Any) -> int:

@@ -11,7 +11,7 @@ from opplugin.legacy.reduction import pairwise_sum
 from opplugin.meta.reduction import Dims, count_along
 
 
-def _row_means(x: Any, axes: Dims) -> Any:
+def row_means(x: Any, axes: Dims) -> Any:
     return pairwise_sum(x, axes) / count_along(x.shape, axes)
 
 
@@ -47,13 +47,13 @@ def log_softmax(out: Array, input: Array, dims: Dims) -> None:
 
 def _standardised(x: Array, first_axis: int, eps: float, out: Array | None) -> Any:
     axes = tuple(range(x.ndim)[first_axis:])
-    centred = np.subtract(x, _row_means(x, axes), out=out)
-    centred -= _row_means(centred, axes)  # what rounding took from the mean
-    centred /= np.sqrt(_row_means(centred * centred, axes) + eps)
+    centred = np.subtract(x, row_means(x, axes), out=out)
+    centred -= row_means(centred, axes)  # what rounding took from the mean
+    centred /= np.sqrt(row_means(centred * centred, axes) + eps)
     return centred
 
 
-def _affine(x: Array, weight: Array | None, bias: Array | None) -> Array:
+def affine(x: Array, weight: Array | None, bias: Array | None) -> Array:
     if weight is not None:
         x *= weight
     if bias is not None:
@@ -71,7 +71,7 @@ def layer_norm_command(
     epsilon: float = 1e-5,
     out: Array,
 ) -> Any:
-    return _affine(_standardised(x, begin_norm_axis, epsilon, out), weight, bias)
+    return affine(_standardised(x, begin_norm_axis, epsilon, out), weight, bias)
 
 
 @legacy("layer_norm")
@@ -84,8 +84,8 @@ def layer_norm(
 @command("RmsNorm")
 def rms_norm_command(x: Array, gamma: Array, *, epsilon: float = 1e-6, out: Array) -> Any:
     """As upstream's does, it normalises over as many axes as `gamma` has."""
-    mean_square = _row_means(np.multiply(x, x, out=out), tuple(range(x.ndim - gamma.ndim, x.ndim)))
-    return _affine(np.multiply(x, 1 / np.sqrt(mean_square + epsilon), out=out), gamma, None)
+    mean_square = row_means(np.multiply(x, x, out=out), tuple(range(x.ndim - gamma.ndim, x.ndim)))
+    return affine(np.multiply(x, 1 / np.sqrt(mean_square + epsilon), out=out), gamma, None)
 
 
 @legacy("rms_norm")
@@ -103,7 +103,7 @@ def group_norm_command(
     per_channel = [
         None if each is None else each.reshape(channels, *[1] * len(spatial)) for each in (weight, bias)
     ]
-    return _affine(_standardised(groups, 2, eps, None).reshape(x.shape), *per_channel)
+    return affine(_standardised(groups, 2, eps, None).reshape(x.shape), *per_channel)
 
 
 @legacy("group_norm")

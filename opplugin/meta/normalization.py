@@ -29,7 +29,7 @@ def softmax(input: Tensor, dim: int | None, dtype: Any) -> Call:
     )
 
 
-def _trailing_dims(
+def trailing_dims(
     input: Tensor, normalized_shape: Any, too_few: type[Exception], **parameters: Tensor | None
 ) -> Dims:
     sizes = normalized_shape if isinstance(normalized_shape, tuple) else (normalized_shape,)
@@ -64,13 +64,13 @@ def _check_dtypes(input: Tensor, weight: Tensor | None, bias: Tensor | None) -> 
 def layer_norm(
     input: Tensor, normalized_shape: Any, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> Call:
-    dims = _trailing_dims(input, normalized_shape, RuntimeError, weight=weight, bias=bias)
+    dims = trailing_dims(input, normalized_shape, RuntimeError, weight=weight, bias=bias)
     _check_dtypes(input, weight, bias)
     return _like_input(input, dims, weight, bias, checks.real("eps", eps))
 
 
 def rms_norm(input: Tensor, normalized_shape: Any, weight: Tensor | None, eps: float | None) -> Call:
-    dims = _trailing_dims(input, normalized_shape, ValueError, weight=weight)
+    dims = trailing_dims(input, normalized_shape, ValueError, weight=weight)
     compute = checks.supported(input.dtype, INEXACT).compute
     if weight is not None and not compute.is_complex:
         checks.supported(weight.dtype, REALS)

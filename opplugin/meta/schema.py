@@ -49,6 +49,13 @@ class Overloads(NamedTuple):
     pick: Callable[..., str]
 
 
+class Borrowed(str):
+    """The API of another operator, which upstream calls for this one too.
+
+    Routes, chips and `disable` go by it, but the planner is registered under this overload's own name.
+    """
+
+
 def by_operand(position: int, tensor: str, scalar: str) -> Overloads:
     """One API for an array at this position, and another for a number."""
     return Overloads((tensor, scalar), lambda *arguments: scalar if arguments[position].is_number else tensor)
@@ -119,7 +126,7 @@ class Schema:
     def _register(self) -> None:
         for api in self.apis:
             settings.API_NAMES[api.lower()] = api
-            if self.in_place or api not in BY_API:
+            if (self.in_place or api not in BY_API) and not isinstance(self.api, Borrowed):
                 BY_API[api] = self
 
     def describe(self, out: Any, arguments: Sequence[Any]) -> Described:
