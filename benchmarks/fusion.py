@@ -2,11 +2,11 @@
 
 import functools
 import importlib
-import multiprocessing
 import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from types import SimpleNamespace
 from typing import Any
 
@@ -98,25 +98,21 @@ def _arguments(chain: Chain, shape: Shape) -> tuple[Any, ...]:
     return chain.arguments(Inputs("float32", shape, CONTIGUOUS))
 
 
-def _first_call(chain: Chain, answer: Any) -> None:
+def _first_call(position: int) -> float:
+    chain, ones = CHAINS[position], np.ones(LARGE, np.float32)
+    opplugin.amax(opplugin.neg(ones))  # the launcher, threads and allocator, which all operators share
     with tempfile.TemporaryDirectory() as folder, opplugin.options(cache_dir=folder):
-        arguments, started = _arguments(chain, LARGE), time.perf_counter()
-        opplugin.fuse(chain.written_for(opplugin))(*arguments)
-        answer.put(time.perf_counter() - started)
+        opplugin.abs(ones)  # starts numba
+        fused, arguments = opplugin.fuse(chain.written_for(opplugin)), _arguments(chain, LARGE)
+        started = time.perf_counter()
+        fused(*arguments)
+        return time.perf_counter() - started
 
 
 def compile_seconds(chains: Sequence[Chain]) -> list[float]:
-    """Each first call, with an empty cache, in a process that has compiled only `neg` and `amax`."""
-    with tempfile.TemporaryDirectory() as folder, opplugin.options(cache_dir=folder):
-        opplugin.amax(opplugin.neg(np.ones(LARGE, np.float32)))
-    forking, seconds = multiprocessing.get_context("fork"), []
-    for chain in chains:
-        answer = forking.Queue()
-        child = forking.Process(target=_first_call, args=(chain, answer))
-        child.start()
-        child.join()
-        seconds.append(answer.get(timeout=1))
-    return seconds
+    """Each first call, in a new process that has started numba and has none of the chain's kernels."""
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as processes:
+        return list(processes.map(_first_call, map(CHAINS.index, chains)))
 
 
 def peak_memory(fused: Function, arguments: tuple[Any, ...]) -> int:

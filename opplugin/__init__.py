@@ -49,14 +49,15 @@ else:
             return _importlib.import_module(f"opplugin.{name}")
         if name in _ON_FIRST_USE:
             return getattr(_importlib.import_module(_ON_FIRST_USE[name]), name)
-        if name.isidentifier() and name[0] != "_" and not _is_submodule(name) and name in operators():
+        if name in _declare.PUBLIC or (_may_be_operator(name) and name in operators()):
             return _declare.PUBLIC[name]  # added by `define_op` or an installed package
         raise AttributeError(f"module 'opplugin' has no attribute {name!r}")
 
 
-def _is_submodule(name: str) -> bool:
+def _may_be_operator(name: str) -> bool:
     """`from opplugin import chips` asks for the attribute first, which must not load other packages."""
-    return _importlib.import_module("importlib.util").find_spec(f"opplugin.{name}") is not None
+    find_spec = _importlib.import_module("importlib.util").find_spec
+    return name.isidentifier() and not name.startswith("_") and find_spec(f"opplugin.{name}") is None
 
 
 def empty_cache() -> None:
