@@ -45,7 +45,7 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("aclnn", "legacy", "testing"):
+        if name in ("aclnn", "legacy", "testing", "torch"):
             return _importlib.import_module(f"opplugin.{name}")
         if name in _ON_FIRST_USE:
             return getattr(_importlib.import_module(_ON_FIRST_USE[name]), name)

@@ -21,6 +21,8 @@ MAX_PLANS = 4096
 MAX_KEY_BYTES = 8 << 20
 """Of all plans together. A plan for thousands of arrays is large, in proportion to its key."""
 
+JIT_COMPILE = "jit_compile is set"
+
 API_NAMES: dict[str, str] = {}
 """Every aclnn API by its lower-case name. Declaring an operator adds its own."""
 
@@ -76,6 +78,11 @@ class Settings(pydantic.BaseModel, frozen=True, extra="forbid"):
     cache_dir: Annotated[Path, pydantic.AfterValidator(lambda path: path.expanduser().absolute())] = (
         pydantic.Field(default_factory=lambda: platformdirs.user_cache_path("opplugin"))
     )
+
+    @property
+    def why_legacy_is_preferred(self) -> str | None:
+        """If there is such a reason, every operator that has a legacy version takes it."""
+        return JIT_COMPILE if self.jit_compile else None
 
     @pydantic.model_validator(mode="after")
     def _one_tier_remains(self) -> "Settings":
@@ -173,8 +180,11 @@ def observed(observer: Observer) -> contextlib.AbstractContextManager[None]:
 
 def options(**changes: Unpack[Keywords]) -> contextlib.AbstractContextManager[None]:
     """Change settings inside a `with` block, for this thread or asyncio task only. Blocks nest."""
-    outer = scope()
-    inner = _scope_for(_validated({**dict(outer.settings), **changes}))
+    return applied(_validated({**dict(current()), **changes}))
+
+
+def applied(values: Settings) -> contextlib.AbstractContextManager[None]:
+    outer, inner = scope(), _scope_for(values)
     return entered(inner if outer.observer is None else _ObservedScope(inner, outer.observer))
 
 

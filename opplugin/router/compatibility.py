@@ -8,12 +8,11 @@ from typing import Any
 from opplugin import chips, loading
 from opplugin.errors import AclnnError, Status, UnsupportedError
 from opplugin.meta.schema import Described, Schema
-from opplugin.settings import Settings
+from opplugin.settings import JIT_COMPILE, Settings
 
 logger = logging.getLogger("opplugin.router")
 
 FORCED = "force_legacy is set"
-JIT_COMPILE = "jit_compile is set"
 
 
 def choose(
@@ -26,8 +25,8 @@ def choose(
     if settings.force_legacy:
         return FORCED
     try:
-        if settings.jit_compile and _has_legacy_version(schema):
-            raise UnsupportedError(JIT_COMPILE)
+        if (reason := settings.why_legacy_is_preferred) and _has_legacy_version(schema):
+            raise UnsupportedError(reason)
         if prepare is None:
             return _planning().outline(schema, described, settings)
         plan = _planning().make_plan(schema, described, settings)

@@ -59,6 +59,10 @@ class Operator:
     def cached_plan(self, scope: Scope, out: Any, arguments: Sequence[Any]) -> Any:
         return scope.plans.get(self._entry.key(out, *arguments)) if self._entry else None
 
+    def known_key(self, arguments: Sequence[Any]) -> bytes | None:
+        """What tells calls without `out` apart for planning; None until the operator has had a plan."""
+        return self._entry.key(None, *arguments) if self._entry else None
+
     def plan(self, scope: Scope, described: Described, out: Any, arguments: Sequence[Any]) -> Any:
         """The call's aclnn plan, now cached if it can be, or the reason to go legacy."""
         plans = scope.plans

@@ -16,7 +16,7 @@ _TUPLE_BYTES = tuple.__basicsize__
 _METH_FASTCALL = 0x80
 
 # Positions in NumPy's C API table, which its ABI fixes (numpy/__multiarray_api.h).
-NEW_FROM_DESCR, SET_HANDLER, DEFAULT_HANDLER, _DTYPE_FUNCTIONS = 94, 304, 306, 365
+NEW_FROM_DESCR, SET_BASE_OBJECT, SET_HANDLER, DEFAULT_HANDLER, _DTYPE_FUNCTIONS = 94, 282, 304, 306, 365
 _QUICKSORT = 33  # in `PyArray_ArrFuncs`: after 21 casts and 12 other functions
 ALIGNED_AND_WRITEABLE = 0x0100 | 0x0400
 LOW_HALF = 0xFFFFFFFF
