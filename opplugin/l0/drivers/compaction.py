@@ -86,7 +86,7 @@ def _put(column: int, value: Value, row: Pointer, column_stride: int) -> None:
 
 
 def _filling(test: Program, values: Program, stored: DType, is_dense: bool) -> Callable[..., int]:
-    width, itemsize = len(values.results), stored.itemsize
+    width, itemsize = len(values.arithmetic.results), stored.itemsize
     numbers = tuple(range(width))
 
     def body(frame_address: int, rows: int, columns: int, cursor: int, room: int) -> int:

@@ -26,12 +26,14 @@ _MIN_STRIP = 4 * SHORT  # threads that write narrower strips of a row fight over
 
 
 def _scattering(program: Program, combine: Formula, scalar_width: int | None) -> Callable[..., None]:
+    _, read_target = program.readers[_TARGET]  # a pointer, which an expression cannot yield
+
     def begin(frame: Pointer, row: int) -> Any:
         return begin_row(program, frame, row)
 
     def update(begun: Any, column: int) -> None:
-        first, offset, value = evaluate(program, begun, column)
-        place = shifted(first, offset)
+        offset, value = evaluate(program, begun, column)
+        place = shifted(read_target(begun[_TARGET], column), offset)
         place[0] = combine(place[0], value)
 
     def update_slice(frame: Pointer, row: int, columns: int) -> None:
@@ -52,7 +54,7 @@ def _body(
     combine: Formula,
     scalar_width: int | None,
 ) -> int:
-    program = programs(readers, instructions, results).complete
+    program = programs(readers, instructions, results[1:]).complete
     return kernels.kernel(_scattering, program, combine, scalar_width, vectorise=scalar_width is None)
 
 
