@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opplugin import dtypes
+from opplugin import dtypes, loading
 from opplugin.dtypes import DType
 from opplugin.meta.schema import ATTRIBUTE, Kind, Parameter, Schema
 
@@ -28,21 +28,11 @@ MISSING: Any = _Missing()
 def plain_array(value: Any, copy: bool = True) -> Any:
     """An exact `ndarray` of a numeric dtype; aligned and in native byte order too, if it may `copy`."""
     if type(value) is not np.ndarray:
-        if "numpy.ma" in sys.modules and _has_mask(value):
-            raise TypeError(
-                "masked arrays are not supported: the mask would be lost; use .filled() or .compressed()"
-            )
-        value = np.asarray(value)
+        value = loading.module("opplugin.meta.interchange").to_numpy(value)
     dtype = dtypes.from_numpy(value.dtype)
     if copy and not (value.flags.aligned and value.dtype.isnative):
         return value.astype(dtype.numpy)
     return value
-
-
-def _has_mask(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return any(_has_mask(item) for item in value if not isinstance(item, int | float))
-    return isinstance(value, np.ma.MaskedArray)
 
 
 def plain_arguments(schema: Schema, arguments: Sequence[Any]) -> list[Any]:
