@@ -174,8 +174,20 @@ class Trace:
         return array.clone() if hasattr(array, "clone") else array.copy()
 
     def _count_results(self, operator: Operator, arguments: tuple[Any, ...]) -> int:
-        self._catch_up()
-        call = infer_operation(Operation(operator, arguments, range(0)), dict(self._tensors)).call
+        operation = Operation(operator, arguments, range(0))
+        try:
+            self._catch_up()
+            call = infer_operation(operation, dict(self._tensors)).call
+        except (TypeError, RuntimeError, IndexError):
+            if not any(hasattr(value, "dims") for value in self.inputs):
+                raise
+            # Only their adapter can read dimension names and broadcast by them, so part of it is run.
+            _, values = self.computed(operation.reads())
+            if any(hasattr(values[number], "dims") for number in operation.reads()):
+                return len(as_tuple(operator.call(None, *operation.filled(values.__getitem__))))
+            call = infer_operation(
+                operation, {read: _described(values[read]) for read in operation.reads()}
+            ).call
         return _DEPENDS_ON_VALUES if call.counts else len(call.results)
 
     def tensor(self, number: int) -> Tensor:
