@@ -32,6 +32,9 @@ def _is_library(function: FunctionType) -> bool:
 class _ModuleCopy(ModuleType):
     """Holds only what a function reads from a module."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _ModuleCopy, (self.__name__,), vars(self)
+
 
 def _bind(namespace: dict[str, Any], path: tuple[str, ...], value: Any) -> None:
     name, *rest = path

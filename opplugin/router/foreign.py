@@ -14,6 +14,7 @@ Adapter = Callable[[Any, tuple[Any, ...]], Any]
 ADAPTERS = {
     "opplugin.Traced": "opplugin.fusion.tracing",
     "xarray.DataArray": "opplugin.adapters.xarray",
+    "dask.Array": "opplugin.adapters.dask",
     "torch.Tensor": "opplugin.adapters.torch",
 }
 """From a class, as its package and name, to the module that handles it. Earlier ones wrap later ones."""

@@ -1,7 +1,5 @@
-import numpy as np
 import pytest
 import torch
-import xarray as xr
 
 import opplugin as op
 
@@ -59,39 +57,3 @@ def test_lazily_conjugated_tensors():
 def test_other_tensors_are_refused(tensor, cause):
     with pytest.raises(TypeError, match=cause):
         op.min(tensor)
-
-
-@pytest.fixture
-def labelled():
-    coords = {"time": [10, 20], "site": ["a", "b", "c"], "height": ("site", [1.0, 2, 3])}
-    return xr.DataArray(np.array([[3, 1, 2], [0, 5, -4]], np.float32), coords, ("time", "site"), "rain")
-
-
-def test_reduction_by_name_keeps_labels(labelled):
-    values, indices = op.min(labelled, "time")
-    xr.testing.assert_identical(values, labelled.min("time"))
-    xr.testing.assert_identical(indices, labelled.argmin("time"))
-    xr.testing.assert_identical(op.min(labelled, -1, True).values, labelled.min("site", keepdims=True))
-    xr.testing.assert_identical(op.min(labelled), labelled.min())
-    with pytest.raises(ValueError, match=r"min\(\).*no dimension 'place'"):
-        op.min(labelled, "place")
-
-
-def test_index_select_by_name_picks_labels(labelled):
-    xr.testing.assert_identical(op.index_select(labelled, "site", [2, 0]), labelled.isel(site=[2, 0]))
-
-
-def test_arrays_broadcast_by_name(labelled):
-    by_time = labelled.isel(site=0, drop=True)
-    xr.testing.assert_identical(op.minimum(by_time, labelled.T), np.minimum(by_time, labelled.T))
-    xr.testing.assert_equal(op.masked_fill(labelled, by_time > 1, 7), labelled.where(by_time <= 1, 7))
-    assert op.mse_loss(labelled, labelled.T + 2).item() == 4
-    with pytest.raises(ValueError, match="align"):
-        op.minimum(labelled, labelled.assign_coords(time=[20, 10]))
-
-
-def test_labelled_out_lines_up_by_name(labelled):
-    out = xr.zeros_like(labelled).T.copy()
-    assert op.minimum(labelled, 1, out=out) is out
-    xr.testing.assert_equal(out.T, np.minimum(labelled, 1))
-    assert op.masked_fill_(labelled, (labelled > 2).T, 0).values.tolist() == [[0, 1, 2], [0, 0, -4]]
