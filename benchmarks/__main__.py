@@ -9,7 +9,10 @@ from benchmarks import fusion, operators, overheads
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "suite", nargs="?", choices=["core", "overheads", "operators", "accuracy", "fusion"], default="core"
+        "suite",
+        nargs="?",
+        choices=["core", "overheads", "operators", "accuracy", "fusion", "dask"],
+        default="core",
     )
     parser.add_argument(
         "only", nargs="*", help="families, operators or chains to time; for `accuracy`, operators"
@@ -28,10 +31,12 @@ def main() -> None:
         "operators": lambda: operators.every_operator(
             given.only, given.dtypes, tuple(given.shape), given.every_cell
         ),
+        "dask": lambda: importlib.import_module("benchmarks.larger_than_memory").report(),
         "fusion": lambda: fusion.report(given.only, given.peers, given.sizes),
     }
     for section in suites[given.suite]():
         print(section, end="\n\n", flush=True)
 
 
-main()
+if __name__ == "__main__":  # worker processes import this module too
+    main()
