@@ -9,6 +9,8 @@ from opplugin.errors import AclnnError as AclnnError
 from opplugin.errors import StrictError as StrictError
 from opplugin.ops import declare as _declare
 from opplugin.ops.activation import *
+from opplugin.ops.attention import *
+from opplugin.ops.backward import *
 from opplugin.ops.binary import *
 from opplugin.ops.indexing import *
 from opplugin.ops.introspection import explain as explain

@@ -1,4 +1,4 @@
-"""Matrix products: by BLAS, or as a reduction for vectors and for the dtypes that BLAS lacks."""
+"""Matrix products: by BLAS, or as a reduction where BLAS lacks the dtype or would not pay."""
 
 from opplugin.aclnn.apis import api
 from opplugin.aclnn.executor import Executor
@@ -30,9 +30,7 @@ def multiply(
     dtype = out.dtype.compute
     op = l0.batch_mat_mul if b.ndim > 2 else l0.mat_mul
     tall_out, tall_a = _folded(out, a, b)
-    sizes = *tall_out.shape[-2:], a.shape[-1]
-    # A product with a vector is bound by memory, and a reduction reads any dtype and layout as it lies.
-    by_blas = dtype.is_inexact and min(sizes) > 1 and max(sizes) <= LARGEST_SIZE
+    by_blas = _suits_blas(tall_a, b, dtype)
     is_direct = alpha is None and (gemm.takes(tall_out, dtype) if by_blas else addend is None)
     product = out if is_direct else executor.temporary(empty(out.shape, dtype))
     if by_blas:
@@ -48,6 +46,14 @@ def multiply(
         executor.store(out, result if addend is None else add(result, converted(addend, dtype)))
 
 
+def _suits_blas(a: Tensor, b: Tensor, dtype: DType) -> bool:
+    (rows, depth), columns = a.shape[-2:], b.shape[-1]
+    if not dtype.is_inexact or depth < 2 or rows * columns < 2 or max(rows, depth, columns) > LARGEST_SIZE:
+        return False
+    # A product with a vector is bound by memory. It cannot repay a copy, which a reduction does not need.
+    return min(rows, columns) > 1 or gemm.takes(b if rows == 1 else a, dtype)
+
+
 def _sum_products(executor: Executor, out: Tensor, a: Tensor, b: Tensor, name: str) -> None:
     dtype = out.dtype.compute
     terms = mul(a.to(dtype).unsqueeze(a.ndim), b.to(dtype).unsqueeze(b.ndim - 2))
@@ -61,7 +67,7 @@ def for_blas(executor: Executor, matrices: Tensor, dtype: DType) -> Tensor:
     if gemm.takes(matrices, dtype):
         return matrices
     down, across = matrices.strides[-2:]
-    if 0 < abs(down) < abs(across):
+    if 0 < abs(down) < abs(across) and 1 not in matrices.shape[-2:]:
         return transposed(for_blas(executor, transposed(matrices), dtype))
     copy = executor.temporary(empty(matrices.shape, dtype))
     executor.store(copy, matrices, name="Contiguous" if matrices.stored is dtype else "Cast")
@@ -99,7 +105,7 @@ def matmul(executor: Executor, out: Tensor, input: Tensor, other: Tensor, bias: 
     multiply(executor, out, input, other, bias)
 
 
-@api("aclnnLinear")
+@api("linear")
 def linear(executor: Executor, out: Tensor, input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
     matmul(executor, out, input, weight.view(weight.shape[::-1], weight.strides[::-1]), bias)
 

@@ -79,6 +79,8 @@ def race(timers: Mapping[str, timeit.Timer]) -> dict[str, float]:
 def _as_tensors(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return tuple(map(_as_tensors, value))
+    if isinstance(value, np.dtype):
+        return getattr(importlib.import_module("torch"), value.name)
     if isinstance(value, np.ndarray):
         return importlib.import_module("opplugin.adapters.torch").to_tensor(value)
     return value

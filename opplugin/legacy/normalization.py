@@ -45,12 +45,16 @@ def log_softmax(out: Array, input: Array, dims: Dims) -> None:
     run_command("LogSoftmaxV2", out, input, axes=dims)
 
 
-def _standardised(x: Array, first_axis: int, eps: float, out: Array | None) -> Any:
+def standardised(x: Array, first_axis: int, eps: float, out: Array | None) -> tuple[Array, Array, Array]:
+    """The elements with mean 0 and variance 1; each row's mean; and its `rstd`."""
     axes = tuple(range(x.ndim)[first_axis:])
-    centred = np.subtract(x, row_means(x, axes), out=out)
-    centred -= row_means(centred, axes)  # what rounding took from the mean
-    centred /= np.sqrt(row_means(centred * centred, axes) + eps)
-    return centred
+    rough = row_means(x, axes)
+    centred = np.subtract(x, rough, out=out)
+    drift = row_means(centred, axes)  # what rounding took from the mean
+    centred -= drift
+    deviation = np.sqrt(row_means(centred * centred, axes) + eps)
+    centred /= deviation
+    return centred, rough + drift, 1 / deviation
 
 
 def affine(x: Array, weight: Array | None, bias: Array | None) -> Array:
@@ -71,7 +75,7 @@ def layer_norm_command(
     epsilon: float = 1e-5,
     out: Array,
 ) -> Any:
-    return affine(_standardised(x, begin_norm_axis, epsilon, out), weight, bias)
+    return affine(standardised(x, begin_norm_axis, epsilon, out)[0], weight, bias)
 
 
 @legacy("layer_norm")
@@ -103,7 +107,7 @@ def group_norm_command(
     per_channel = [
         None if each is None else each.reshape(channels, *[1] * len(spatial)) for each in (weight, bias)
     ]
-    return affine(_standardised(groups, 2, eps, None).reshape(x.shape), *per_channel)
+    return affine(standardised(groups, 2, eps, None)[0].reshape(x.shape), *per_channel)
 
 
 @legacy("group_norm")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from opplugin.meta import linalg as meta
+from opplugin.meta.schema import Borrowed
 from opplugin.ops.declare import Array, Operand, in_place, operator
 
 __all__ = ["addmm", "addmm_", "baddbmm", "baddbmm_", "bmm", "linear", "matmul", "mm"]
@@ -43,7 +44,7 @@ def baddbmm(
     """`addmm` for batches of matrices."""
 
 
-@operator(meta.linear, "aclnnLinear")
+@operator(meta.linear, Borrowed("aclnnAddmm"))
 def linear(input: Array, weight: Array, bias: Array | None = None, *, out: Array | None = None) -> Array:
     """`input @ weight.T + bias`."""
 

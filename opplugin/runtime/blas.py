@@ -19,8 +19,8 @@ from opplugin.runtime.native.capi import keep_for_ever
 from opplugin.runtime.program import Step
 
 LARGEST_SIZE = INT32.max
-GEMM_NAMES = {FLOAT32: "sgemm", FLOAT64: "dgemm", COMPLEX64: "cgemm", COMPLEX128: "zgemm"}
 
+_PREFIXES = {FLOAT32: "s", FLOAT64: "d", COMPLEX64: "c", COMPLEX128: "z"}
 _THREAD_CONTROLS = (
     ("scipy_openblas_get_num_threads", "scipy_openblas_set_num_threads"),
     ("openblas_get_num_threads", "openblas_set_num_threads"),
@@ -35,11 +35,11 @@ def _wrappers() -> ctypes.CDLL:
 
 
 @functools.cache
-def gemm(dtype: DType) -> int:
-    """The address of Fortran's `?gemm`, which takes 13 pointers; its integers have 32 bits."""
+def routine(name: str, dtype: DType) -> int:
+    """The address of a Fortran routine such as `gemm`. It takes pointers, and its integers have 32 bits."""
     if isinstance(module := loading.optional_module("scipy.linalg.cython_blas"), str):
         raise UnsupportedError(f"SciPy's BLAS failed to import ({module})")
-    capsule, api = module.__pyx_capi__[GEMM_NAMES[dtype]], ctypes.pythonapi
+    capsule, api = module.__pyx_capi__[_PREFIXES[dtype] + name], ctypes.pythonapi
     name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", api))
     unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     return unwrap(("PyCapsule_GetPointer", api))(capsule, name_of(capsule))

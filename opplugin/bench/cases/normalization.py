@@ -11,7 +11,7 @@ from opplugin.bench.inputs import CONTIGUOUS, ONE_ARRAY, TRANSPOSED, Inputs
 _GROUPS = 4
 
 
-def _softmax(x: Any, axis: int) -> Any:
+def softmax(x: Any, axis: int) -> Any:
     powers = x - x.max(axis, keepdims=True)
     np.exp(powers, out=powers)
     powers /= powers.sum(axis, keepdims=True)
@@ -88,7 +88,7 @@ def _over_last_axis(op: str, numpy: Callable[..., Any], parameters: int) -> list
 
 
 FAMILIES["normalization"] = [
-    *_along_axes("softmax", _softmax),
+    *_along_axes("softmax", softmax),
     *_along_axes("log_softmax", log_softmax),
     *_over_last_axis("layer_norm", _layer_norm, 2),
     *_over_last_axis("rms_norm", _rms_norm, 1),

@@ -11,17 +11,26 @@ from opplugin.dtypes import INT32, UINT8, DType
 from opplugin.l0.drivers import tiling
 from opplugin.meta.tensor import Tensor
 from opplugin.runtime import blas, kernels
-from opplugin.runtime.lang import address, call_address, cast, quotient, record, stack, words_at
-from opplugin.runtime.program import Step
+from opplugin.runtime.lang import (
+    Pointer,
+    address,
+    call_address,
+    cast,
+    quotient,
+    record,
+    select,
+    stack,
+    words_at,
+)
+from opplugin.runtime.program import WORK_PER_THREAD, Step
 
 _PRODUCTS_PER_ADDITION = 16
 """How many multiply-adds BLAS does in the time that a pointwise kernel takes for an element."""
-_SMALLEST_TASK = 1 << 19
-"""In multiply-adds."""
 _LONG_SIDE = 512
 """Each tile packs its operands afresh, which costs little only if its sides are about this long."""
 _ENOUGH_TILES = 64
 _SIDE_MULTIPLE = 16
+_AS_IS, _TRANSPOSED = b"NT"
 
 
 class _Product(NamedTuple):
@@ -31,7 +40,8 @@ class _Product(NamedTuple):
     run down and across one matrix.
     """
 
-    gemm: int
+    routine: int
+    """gemm, or gemv for one column."""
     accumulates: int
     rows: int
     columns: int
@@ -49,6 +59,19 @@ class _Product(NamedTuple):
 
 
 _PRODUCT_WORDS = len(_Product._fields)
+
+
+def _call_blas(
+    p: _Product, orders: Pointer, sizes: Pointer, factors: Pointer, c: int, a: int, b: int
+) -> None:
+    order, alpha, beta = address(orders), address(factors), address(factors + 1)
+    m, n, k = address(sizes), address(sizes + 1), address(sizes + 2)
+    lda, ldb, ldc = address(sizes + 3), address(sizes + 4), address(sizes + 5)
+    if p.columns > 1:
+        call_address(p.routine, order, order + 1, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
+    else:  # gemv wants the sizes of `a` as it lies, and the vectors' strides, which are 1 as `n` is
+        m, k = select(p.a_order == _AS_IS, (m, k), (k, m))
+        call_address(p.routine, order, m, k, alpha, a, lda, b, n, beta, c, n)
 
 
 def _multiplying(dtype: DType) -> Callable[[int, int, int], int]:
@@ -69,22 +92,7 @@ def _multiplying(dtype: DType) -> Callable[[int, int, int], int]:
                     sizes[0] = min(p.tile_rows, p.rows - place * p.tile_rows)
                 elif number == 1:
                     sizes[1] = min(p.tile_columns, p.columns - place * p.tile_columns)
-            call_address(
-                p.gemm,
-                address(orders),
-                address(orders + 1),
-                address(sizes),
-                address(sizes + 1),
-                address(sizes + 2),
-                address(factors),
-                a,
-                address(sizes + 3),
-                b,
-                address(sizes + 4),
-                address(factors + 1),
-                c,
-                address(sizes + 5),
-            )
+            _call_blas(p, orders, sizes, factors, c, a, b)
         return 0
 
     return multiply
@@ -100,9 +108,12 @@ def _order(matrices: Tensor) -> tuple[int, int] | None:
     """BLAS's letter for how the matrices lie, and their leading dimension; None if it has none."""
     (rows, columns), (down, across) = matrices.shape[-2:], matrices.strides[-2:]
     itemsize = matrices.stored.itemsize
-    for letter, near, length, far in ("N", down, rows, across), ("T", across, columns, down):
+    if columns == 1 or rows == 1:  # a vector must be contiguous
+        letter, length, step = (_AS_IS, rows, down) if columns == 1 else (_TRANSPOSED, columns, across)
+        return (letter, length) if step == itemsize else None
+    for letter, near, length, far in (_AS_IS, down, rows, across), (_TRANSPOSED, across, columns, down):
         if near == itemsize and far % itemsize == 0 and length <= far // itemsize <= blas.LARGEST_SIZE:
-            return ord(letter), far // itemsize
+            return letter, far // itemsize
     return None
 
 
@@ -111,10 +122,14 @@ def takes(matrices: Tensor, dtype: DType) -> bool:
     return matrices.stored is dtype and _order(matrices) is not None
 
 
+def _work(rows: int, columns: int, depth: int) -> int:
+    return rows * columns * depth // _PRODUCTS_PER_ADDITION + (rows + columns) * depth + rows * columns
+
+
 def _tile_shape(batch: int, rows: int, columns: int, depth: int) -> tuple[int, int]:
     """Halve the longer side: once to give a second thread work, and again while the halves stay long."""
     tiles = batch
-    while tiles < _ENOUGH_TILES and rows * columns * depth >= 2 * _SMALLEST_TASK:
+    while tiles < _ENOUGH_TILES and _work(rows, columns, depth) >= 4 * WORK_PER_THREAD:
         longer = max(rows, columns)
         if longer <= (2 * _SIDE_MULTIPLE if tiles in (1, 3) else _LONG_SIDE):
             break
@@ -125,8 +140,8 @@ def _tile_shape(batch: int, rows: int, columns: int, depth: int) -> tuple[int, i
 
 
 def product_steps(c: Tensor, a: Tensor, b: Tensor, accumulates: bool) -> list[Step]:
-    """`c = a @ b`, or `c += a @ b`, for non-empty matrices that BLAS `takes`. Batch axes broadcast."""
-    if c.strides[-2] != c.stored.itemsize:
+    """`c = a @ b`, or `c += a @ b`, for matrices that BLAS `takes`, none empty or 1 x 1. Batches broadcast."""
+    if c.shape[-2] == 1 or (c.shape[-1] > 1 and c.strides[-2] != c.stored.itemsize):
         c, a, b = transposed(c), transposed(b), transposed(a)
     *batch, rows, columns = c.shape
     depth, count = a.shape[-1], math.prod(batch)
@@ -141,12 +156,15 @@ def product_steps(c: Tensor, a: Tensor, b: Tensor, accumulates: bool) -> list[St
         axes += tiling.merged_axes(tiling.axes_of(tuple(batch), corners), 0)
     a_order, b_order, c_order = _order(a), _order(b), _order(c)
     assert a_order and b_order and c_order  # noqa: PT018
-    tiles, per_task = count * down * across, -(-_SMALLEST_TASK // (tile_rows * tile_columns * depth * 8))
+    work, routine = (
+        _work(tile_rows, tile_columns, depth),
+        blas.routine("gemm" if columns > 1 else "gemv", c.stored),
+    )
+    tiles, per_task = count * down * across, -(-WORK_PER_THREAD // work)
     sizes = rows, columns, depth, tile_rows, tile_columns
     product = _Product(
-        blas.gemm(c.stored), accumulates, *sizes, *a_order, *b_order, c_order[1], tiles, per_task, len(axes)
+        routine, accumulates, *sizes, *a_order, *b_order, c_order[1], tiles, per_task, len(axes)
     )
     parameters = [*product, *[word for size, steps in axes for word in (size, *steps)]]
     kernel = kernels.kernel(_multiplying, c.stored, vectorise=False)
-    work = c.size * depth // _PRODUCTS_PER_ADDITION + c.size + a.size + b.size
-    return blas.on_our_threads(Step(kernel, (c, a, b), parameters, -(-tiles // per_task), work))
+    return blas.on_our_threads(Step(kernel, (c, a, b), parameters, -(-tiles // per_task), tiles * work))
