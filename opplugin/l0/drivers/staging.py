@@ -70,7 +70,7 @@ def _transposing(dtype: DType, side: int) -> Copy:
 
 def _interleaving(dtype: DType, width: int) -> Copy:
     """For a source that is contiguous down the rows, when they are too short to transpose in squares."""
-    places = tuple(range(width))
+    places, dense_row = tuple(range(width)), width * dtype.itemsize
 
     def put(place: int, target: Pointer, source: Pointer, column: int) -> None:
         target[place] = shifted(source, place * column)[0]
@@ -78,7 +78,7 @@ def _interleaving(dtype: DType, width: int) -> Copy:
     def copy(
         to: int, to_row: int, to_column: int, start: int, row: int, column: int, rows: int, columns: int
     ) -> None:
-        if columns != width:
+        if columns != width or to_row != dense_row:
             copy_edge(to, to_row, to_column, start, row, column, rows, columns)
             return
         for outer in simd(rows):
