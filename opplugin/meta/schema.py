@@ -134,7 +134,7 @@ class Schema:
         outs = out if isinstance(out, (tuple, list)) else (out,)
         values: list[Any] = [None, *outs]
         described = []
-        tensors = [None, None] if out is None else [None, *map(describe, outs, itertools.count(1))]
+        tensors: list[Any] = [None, None] if out is None else [None, *map(describe, outs, itertools.count(1))]
         for parameter, argument in zip(self.parameters, arguments, strict=True):
             if parameter.kind is ATTRIBUTE:
                 described.append(argument)

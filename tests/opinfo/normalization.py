@@ -29,7 +29,8 @@ def over_last_axes(*names):
     def sample(draw):
         shape = draw.shape(min_rank=1)
         last = shape[draw.random.randrange(len(shape)) :]
-        return draw.array(shape), last, {**_parameters(draw, last, *names), **draw.choice({}, {"eps": 0.5})}
+        low = 1 if draw.dtype.is_complex else -9  # complex squares from all quadrants would cancel
+        return draw.array(shape, low=low), last, {**_parameters(draw, last, *names), **draw.choice({}, {"eps": 0.5})}
 
     return sample
 
