@@ -12,6 +12,7 @@ from opplugin.ops.activation import *
 from opplugin.ops.attention import *
 from opplugin.ops.backward import *
 from opplugin.ops.binary import *
+from opplugin.ops.creation import *
 from opplugin.ops.indexing import *
 from opplugin.ops.introspection import explain as explain
 from opplugin.ops.introspection import operators as operators

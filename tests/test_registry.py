@@ -12,7 +12,7 @@ from opplugin.legacy.operators import VERSIONS
 from opplugin.ops.declare import OVERLOADS
 from tests.opinfo import ROWS
 
-FIRST_PARAMETERS = "input", "tensors", "condition", "query", "grad_output", "grad_out"
+FIRST_PARAMETERS = "input", "tensors", "condition", "start", "query", "grad_output", "grad_out"
 
 
 @pytest.mark.parametrize(

@@ -260,6 +260,24 @@ def _put_by_mask(
     launch_scatter(executor, l0.index_put, out, input, places, values, combine, [])
 
 
+@api("aclnnIndex")
+def index(
+    executor: Executor, out: Tensor, input: Tensor, indices: tuple[Tensor | None, ...], first: int
+) -> None:
+    given = {dim: index for dim, index in enumerate(indices) if index}
+    whole = [dim for dim in range(input.ndim) if dim not in given]
+    out = _with_axis(out)
+    dims = [*whole[:first], *[None] * (out.ndim - len(whole)), *whole[first:]]
+    coordinates: dict[int, Expression] = {
+        dim: l0.from_end(followed_by(index, len(whole) - first), executor.constant(input.shape[dim])).unless(
+            *index_bounds(executor, index, input.shape[dim], True)
+        )
+        for dim, index in given.items()
+    }
+    places = Places(out.shape, dims, coordinates).within(executor, input)
+    executor.store(out, l0.gather(*places, executor.constant(1)), name="Index")
+
+
 # Compactions
 
 

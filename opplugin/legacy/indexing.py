@@ -173,6 +173,19 @@ def index_put(out: Array, input: Array, indices: tuple[Array, ...], values: Arra
     run_command("IndexPutV2", out, input, values, *indices, accumulate=accumulate)
 
 
+@command("Index", moves_data=True)
+def index_command(x: Array, *indices: Array | None) -> Any:
+    for index, size in zip(indices, x.shape, strict=False):
+        if index is not None:
+            check_indices(index, size, -size)
+    return x[tuple([slice(None) if index is None else index for index in indices])]
+
+
+@legacy("index")
+def index(out: Array, input: Array, indices: tuple[Array | None, ...], _first: int) -> None:
+    run_command("Index", out, input, *indices)
+
+
 @command("MaskedSelect", moves_data=True)
 def compress(x: Array, mask: Array) -> Any:
     x, mask = np.broadcast_arrays(x, mask)

@@ -30,6 +30,11 @@ def integer(name: str, value: Any) -> int:
     return value
 
 
+def integers(name: str, given: Any) -> tuple[int, ...]:
+    """A sequence of ints, or one int alone."""
+    return tuple([integer(name, item) for item in (given if type(given) is tuple else (given,))])
+
+
 def real(name: str, value: Any) -> float:
     if not isinstance(value, int | float):
         raise TypeError(f"argument '{name}' must be a float, not {type(value).__name__}")

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from opplugin.dtypes import BOOL, INEXACT, INT32, INT64
-from opplugin.meta import checks
+from opplugin.meta import checks, intake
 from opplugin.meta.call import Call, InPlace
 from opplugin.meta.pointwise import broadcast_result, broadcast_shape
 from opplugin.meta.tensor import Shape, Tensor, counted, empty, replaced
@@ -162,13 +162,38 @@ def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Ten
     return _updated_copy(input, dim, index, _updates("source", source, input), alpha)
 
 
-def check_put(index_shapes: Sequence[Shape], slice_shape: Shape, values: Shape) -> Shape:
-    """The shape that `index_put`'s integer indices broadcast to; `values` must fit what they pick."""
+def _picks(index_shapes: Sequence[Shape]) -> Shape:
     try:
-        picks = functools.reduce(checks.broadcast_shapes, index_shapes)
+        return functools.reduce(checks.broadcast_shapes, index_shapes)
     except RuntimeError:
         shapes = ", ".join(str(list(shape)) for shape in index_shapes)
         raise IndexError(f"shape mismatch: indices of shapes {shapes} cannot be broadcast together") from None
+
+
+def _check_mask_shape(mask: Shape, shape: Shape, dim: int) -> None:
+    if mask != shape[dim : dim + len(mask)]:
+        raise IndexError(
+            f"The shape of the mask {list(mask)} does not match the shape of "
+            f"the indexed tensor {list(shape)} from dimension {dim}"
+        )
+
+
+def _check_index_count(count: int, rank: int) -> None:
+    if count > rank:
+        raise IndexError(f"too many indices for tensor of dimension {rank} (got {count})")
+
+
+def _advanced_index(index: Tensor) -> Tensor:
+    if index.dtype not in (INT32, INT64) and index.size:
+        raise IndexError(
+            f"arrays used as indices must be int64, int32 or bool masks with dims, not {index.dtype}"
+        )
+    return index_dtype(index)
+
+
+def check_put(index_shapes: Sequence[Shape], slice_shape: Shape, values: Shape) -> Shape:
+    """The shape that `index_put`'s integer indices broadcast to; `values` must fit what they pick."""
+    picks = _picks(index_shapes)
     shape = picks + slice_shape
     if len(values) > len(shape) or any(
         size not in (1, wanted) for size, wanted in zip(reversed(values), reversed(shape), strict=False)
@@ -184,22 +209,13 @@ def index_put(input: Tensor, indices: tuple[Tensor, ...], values: Tensor, accumu
     if not indices:
         raise RuntimeError("indices must hold at least one array")
     dims = sum([index.ndim if index.dtype is BOOL else 1 for index in indices])
-    if max(dims, len(indices)) > input.ndim:
-        raise IndexError(
-            f"too many indices for tensor of dimension {input.ndim} (got {max(dims, len(indices))})"
-        )
+    _check_index_count(max(dims, len(indices)), input.ndim)
     dim, read = 0, []
     for index in indices:
-        is_mask = index.dtype is BOOL
-        if is_mask and index.shape != input.shape[dim : dim + index.ndim]:
-            raise IndexError(
-                f"The shape of the mask {list(index.shape)} does not match the shape of "
-                f"the indexed tensor {list(input.shape)} from dimension {dim}"
-            )
-        if index.dtype not in (BOOL, INT32, INT64) and index.size:
-            raise IndexError(f"arrays used as indices must be int64, int32 or bool, not {index.dtype}")
-        read.append(index if is_mask else index_dtype(index))
-        dim += index.ndim if is_mask else 1
+        if index.dtype is BOOL:
+            _check_mask_shape(index.shape, input.shape, dim)
+        read.append(index if index.dtype is BOOL else _advanced_index(index))
+        dim += index.ndim if index.dtype is BOOL else 1
     values = _updates("values", values, input)
     if all(index.dtype is not BOOL for index in read):  # else it depends on how many a mask picks
         check_put([index.shape for index in read], input.shape[dims:], values.shape)
@@ -215,3 +231,38 @@ def masked_select(input: Tensor, mask: Tensor) -> Call:
 def nonzero(input: Tensor, as_tuple: bool) -> Call:
     rank = max(input.ndim, int(checks.flag("as_tuple", as_tuple)))
     return Call(input.dtype, (counted((rank,), INT64),), (input, rank), counts=True)
+
+
+def is_mask(index: Any) -> bool:
+    """Whether an index, as the caller gave it, is of bools."""
+    if isinstance(index, list | tuple):
+        index = np.asarray(index)
+    if isinstance(dtype := getattr(index, "dtype", None), np.dtype):
+        return dtype.kind == "b"
+    return str(dtype) == "torch.bool"
+
+
+def without_masks(shape: Shape, indices: Sequence[Any]) -> list[Any]:
+    """Each mask as the coordinates that it picks, as the result's shape depends on how many there are."""
+    expanded: list[Any] = []
+    for index in indices:
+        if is_mask(index) and np.ndim(index):
+            _check_mask_shape(tuple(np.shape(index)), shape, len(expanded))
+            is_tensor = hasattr(index, "__dlpack__") and not isinstance(index, np.ndarray)
+            expanded += (np.from_dlpack(index) if is_tensor else intake.plain_array(index)).nonzero()
+        else:
+            expanded.append(index)
+    return expanded
+
+
+def index(input: Tensor, indices: tuple[Tensor | None, ...]) -> Call:
+    """Tiers also get the dim of the result at which the indices' own dims start."""
+    _check_index_count(len(indices), input.ndim)
+    read = tuple([index and _advanced_index(index) for index in indices])
+    given = {dim: index.shape for dim, index in enumerate(read) if index}
+    if not given:
+        raise RuntimeError("indices must hold at least one array")
+    first = min(given) if max(given) - min(given) < len(given) else 0
+    whole = [size for dim, size in enumerate(input.shape) if dim not in given]
+    shape = (*whole[:first], *_picks(list(given.values())), *whole[first:])
+    return Call(input.dtype, (empty(shape, input.dtype),), (input, read, first))

@@ -50,16 +50,16 @@ def plain_argument(parameter: Parameter, argument: Any, arguments: Sequence[Any]
         raise TypeError(f"missing required argument '{name}'")
     if kind is ATTRIBUTE:
         return _attribute(argument)
-    if argument is None:
-        if not optional:
-            raise TypeError(f"argument '{name}' must be an array, not None")
-        return None
     if kind is Kind.ARRAYS:
         if not isinstance(argument, list | tuple):
             raise TypeError(
                 f"argument '{name}' must be a list or tuple of arrays, not {type(argument).__name__}"
             )
-        return [plain_array(item) for item in argument]
+        return [None if item is None and optional else plain_array(item) for item in argument]
+    if argument is None:
+        if not optional:
+            raise TypeError(f"argument '{name}' must be an array, not None")
+        return None
     if kind is Kind.OPERAND and type(argument) is not np.ndarray:
         if type(argument) in _NUMBERS:
             return argument

@@ -77,17 +77,13 @@ def _with_new_axis(strides: Shape, dim: int) -> list[int]:
     return order
 
 
-def _integers(name: str, given: Any) -> tuple[int, ...]:
-    return tuple([checks.integer(name, item) for item in (given if type(given) is tuple else (given,))])
-
-
 def _rearranged(input: Tensor, *attributes: Any, in_place: InPlace = InPlace.NEVER) -> Call:
     result = empty(input.shape, input.dtype, input.strides)
     return Call(input.dtype, (result,), (input, *attributes), in_place=in_place)
 
 
 def flip(input: Tensor, dims: Any) -> Call:
-    wrapped = [checks.wrap_dim(dim, input.ndim) for dim in _integers("dims", dims)]
+    wrapped = [checks.wrap_dim(dim, input.ndim) for dim in checks.integers("dims", dims)]
     for dim in wrapped:
         if wrapped.count(dim) > 1:
             raise RuntimeError(f"dim {dim} appears multiple times in the list of dims")
@@ -96,7 +92,7 @@ def flip(input: Tensor, dims: Any) -> Call:
 
 def roll(input: Tensor, shifts: Any, dims: Any) -> Call:
     """Tiers get each dim once, and shifts from 0 to below the size. No dims means the flattened array."""
-    shifts, dims = _integers("shifts", shifts), () if dims is None else _integers("dims", dims)
+    shifts, dims = checks.integers("shifts", shifts), () if dims is None else checks.integers("dims", dims)
     if not shifts:
         raise RuntimeError("`shifts` required")
     if len(shifts) != (len(dims) or 1):

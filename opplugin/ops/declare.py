@@ -18,10 +18,12 @@ Array = Any
 Operand = Any
 """An `Array`, or a number, which promotes more weakly."""
 Arrays = Sequence[Any]
+OptionalArrays = Sequence[Any]
+"""`Arrays`, any of which may be None."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_KINDS = {"Array": Kind.ARRAY, "Operand": Kind.OPERAND, "Arrays": Kind.ARRAYS}
+_KINDS = {"Array": Kind.ARRAY, "Operand": Kind.OPERAND, "Arrays": Kind.ARRAYS, "OptionalArrays": Kind.ARRAYS}
 _ALIASES = {"dim": "axis", "keepdim": "keepdims"}
 
 PUBLIC: dict[str, Callable[..., Any]] = {}
@@ -91,7 +93,8 @@ def _parameters(declared: FunctionType) -> tuple[Parameter, ...]:
     for name in names:
         annotation = declared.__annotations__[name]
         kind = _KINDS.get(annotation.removesuffix(" | None"), Kind.ATTRIBUTE)
-        parameters.append(Parameter(name, kind, annotation.endswith(" | None"), defaults.get(name, MISSING)))
+        optional = annotation.endswith(" | None") or annotation == "OptionalArrays"
+        parameters.append(Parameter(name, kind, optional, defaults.get(name, MISSING)))
     return tuple(parameter for parameter in parameters if parameter.name not in ("out", "inplace"))
 
 

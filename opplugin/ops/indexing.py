@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
+
 from opplugin.meta import indexing as meta
 from opplugin.meta.schema import Overloads, by_operand
-from opplugin.ops.declare import Array, Arrays, Operand, in_place, operator, public
+from opplugin.ops.declare import Array, Arrays, Operand, OptionalArrays, in_place, operator, public
 
 __all__ = [
     "embedding",
     "gather",
+    "index",
     "index_add",
     "index_add_",
     "index_put",
@@ -140,3 +143,21 @@ def nonzero(input: Array, *, as_tuple: bool = False, out: Array | None = None) -
         raise RuntimeError("nonzero(): does not support out when as_tuple is True")
     rows = _nonzero(input, as_tuple)
     return tuple([rows[:, dim] for dim in range(rows.shape[1])])
+
+
+@operator(meta.index, "aclnnIndex", name="index")
+def _index(input: Array, indices: OptionalArrays, *, out: Array | None = None) -> Array: ...
+
+
+@public
+def index(input: Array, indices: OptionalArrays, *, out: Array | None = None) -> Array:
+    """`input[indices]`, for a tuple of integer arrays and bool masks, in which None stands for `:`.
+
+    Negative indices count from the end.
+    """
+    if not isinstance(indices, tuple | list) or not any(map(meta.is_mask, indices)):
+        return _index(input, indices, out=out)
+    shape = tuple(np.shape(input))
+    if len(indices) == 1 and np.shape(indices[0]) == shape != ():
+        return masked_select(input, indices[0], out=out)
+    return _index(input, meta.without_masks(shape, indices), out=out)

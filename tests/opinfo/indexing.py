@@ -172,3 +172,21 @@ Row("index_put", putting, index_put)
 Row("embedding", looking_up, embedding, from_op_db=lambda args: args[::-1])
 Row("masked_select", lambda draw: masking(draw)[:2], leaves_out=_writes_over_an_input, slack=0)
 Row("nonzero", finding, slack=0)
+
+
+def advanced_indexing(draw):
+    shape = draw.shape(min_rank=1, nonempty=True)
+    if draw.random.random() < 0.25:
+        first = draw.random.randrange(len(shape))
+        mask = draw.array(shape[first : first + draw.choice(1, 2, 4)], BOOL)
+        return draw.array(shape), [*[None] * first, mask]
+    picks = draw.choice((), (5,), (2, 3), (0,), (40,))
+    dims = draw.random.sample(range(len(shape)), min(draw.choice(1, 2, 2), len(shape)))
+    indices = [
+        draw.place(draw.numpy.integers(-size, size, draw.smaller(picks))) if dim in dims else None
+        for dim, size in enumerate(shape[: max(dims) + 1])
+    ]
+    return draw.array(shape), indices
+
+
+Row("index", advanced_indexing, torch.ops.aten.index, op_db=(), slack=0)

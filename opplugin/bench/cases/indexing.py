@@ -1,5 +1,6 @@
 """Operators that pick elements by index or by mask."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -130,4 +131,20 @@ FAMILIES["indexing"] = [
         lambda x, mask, value: np.copyto(x, value, "unsafe", mask),
         _MASKED,
     ),
+]
+
+
+def _subscript(x: Any, indices: tuple[Any, ...]) -> Any:
+    return x[tuple([slice(None) if index is None else index for index in indices])]
+
+
+def _index_case(variant: str, indices: Callable[[Inputs], tuple[Any, ...]]) -> Case:
+    return Case("index", lambda make: (make.array(), indices(make)), _subscript, ONE_ARRAY, variant)
+
+
+FAMILIES["indexing"] += [
+    _index_case("first axis", lambda make: (make.indices(make.shape[0], make.shape[:1]),)),
+    _index_case("last axis", lambda make: (None, make.indices(make.shape[1], make.shape[1:]))),
+    _index_case("both axes", lambda make: tuple([make.indices(size, make.shape) for size in make.shape])),
+    _index_case("mask of rows", lambda make: (make.indices(2, make.shape[:1]) > 0,)),
 ]
