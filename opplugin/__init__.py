@@ -11,7 +11,9 @@ from opplugin.ops import declare as _declare
 from opplugin.ops.activation import *
 from opplugin.ops.attention import *
 from opplugin.ops.backward import *
+from opplugin.ops.batch_norm import *
 from opplugin.ops.binary import *
+from opplugin.ops.convolution import *
 from opplugin.ops.creation import *
 from opplugin.ops.indexing import *
 from opplugin.ops.introspection import explain as explain
@@ -22,6 +24,7 @@ from opplugin.ops.linalg import *
 from opplugin.ops.loss import *
 from opplugin.ops.normalization import *
 from opplugin.ops.ordering import *
+from opplugin.ops.pooling import *
 from opplugin.ops.reduction import *
 from opplugin.ops.scan import *
 from opplugin.ops.ternary import *

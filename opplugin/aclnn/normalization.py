@@ -87,15 +87,6 @@ def rms_norm(
     rows.store(out, affine(mul(x, factor), weight, None))
 
 
-def _in_groups(tensor: Tensor, dim: int, groups: int) -> Tensor:
-    """The channel axis split in two: groups, and the channels of each."""
-    shape, strides, members = tensor.shape, tensor.strides, tensor.shape[dim] // groups
-    return tensor.view(
-        (*shape[:dim], groups, members, *shape[dim + 1 :]),
-        (*strides[:dim], members * strides[dim], *strides[dim:]),
-    )
-
-
 @api("aclnnGroupNorm")
 def group_norm(
     executor: Executor,
@@ -106,9 +97,9 @@ def group_norm(
     bias: Tensor | None,
     eps: float,
 ) -> None:
-    input, out = _in_groups(input, 1, groups), _in_groups(out, 1, groups)
+    input, out = input.split(1, groups), out.split(1, groups)
     weight, bias = (
-        each and _in_groups(each, 0, groups).unsqueeze(*range(2, input.ndim - 1)) for each in (weight, bias)
+        each and each.split(0, groups).unsqueeze(*range(2, input.ndim - 1)) for each in (weight, bias)
     )
     rows = launch_rows(executor, _GROUP_NORM, input, tuple(range(2, input.ndim)))
     rows.store(out, affine(standardised(rows, rows.read(input, out), eps)[0], weight, bias))

@@ -35,6 +35,14 @@ def integers(name: str, given: Any) -> tuple[int, ...]:
     return tuple([integer(name, item) for item in (given if type(given) is tuple else (given,))])
 
 
+def per_dim(name: str, given: Any, rank: int) -> Shape:
+    """An int for each of some dims; a single one serves them all."""
+    numbers = integers(name, given)
+    if len(numbers) not in (1, rank):
+        raise RuntimeError(f"expected {name} to be a single int or {rank} of them, but got {list(numbers)}")
+    return numbers * (rank // len(numbers))
+
+
 def real(name: str, value: Any) -> float:
     if not isinstance(value, int | float):
         raise TypeError(f"argument '{name}' must be a float, not {type(value).__name__}")

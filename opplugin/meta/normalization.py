@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from opplugin import dtypes
-from opplugin.dtypes import FLOATS, INEXACT, REALS
+from opplugin.dtypes import FLOATS, INEXACT, REALS, DType
 from opplugin.meta import checks
 from opplugin.meta.call import Call, InPlace
 from opplugin.meta.reduction import Dims
@@ -50,22 +50,23 @@ def trailing_dims(
     return tuple(range(input.ndim - len(shape), input.ndim))
 
 
-def _check_dtypes(input: Tensor, weight: Tensor | None, bias: Tensor | None) -> None:
-    """Parameters share a dtype: the input's, or float32 beside a half input."""
-    given = {parameter.dtype for parameter in (weight, bias) if parameter is not None}
+def check_parameter_dtypes(input: Tensor, *parameters: Tensor | None) -> DType:
+    """The dtype that parameters share: the input's, or float32 beside a half input."""
+    given = {parameter.dtype for parameter in parameters if parameter is not None}
     if not (given <= {input.dtype} or given == {input.dtype.compute}):
         raise RuntimeError(
-            f"mixed dtype: expected weight and bias to be {input.dtype}, like the input, "
+            f"mixed dtype: expected the parameters to be {input.dtype}, like the input, "
             f"but got {' and '.join(sorted(dtype.name for dtype in given))}"
         )
     checks.supported(input.dtype, FLOATS)
+    return given.pop() if given else input.dtype
 
 
 def layer_norm(
     input: Tensor, normalized_shape: Any, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> Call:
     dims = trailing_dims(input, normalized_shape, RuntimeError, weight=weight, bias=bias)
-    _check_dtypes(input, weight, bias)
+    check_parameter_dtypes(input, weight, bias)
     return _like_input(input, dims, weight, bias, checks.real("eps", eps))
 
 
@@ -99,5 +100,5 @@ def group_norm(
                 f"Expected {name} to be a vector of size equal to the number of channels in input, "
                 f"but got {name} of shape {list(parameter.shape)} and input of shape {list(input.shape)}"
             )
-    _check_dtypes(input, weight, bias)
+    check_parameter_dtypes(input, weight, bias)
     return _like_input(input, num_groups, weight, bias, checks.real("eps", eps))

@@ -103,6 +103,14 @@ class Tensor:
     def narrow(self, dim: int, start: int, length: int) -> "Tensor":
         return self.view(replaced(self.shape, dim, length), self.strides, start * self.strides[dim])
 
+    def split(self, dim: int, groups: int) -> "Tensor":
+        """A dim as two: equal groups, and the members of each."""
+        shape, strides, members = self.shape, self.strides, self.shape[dim] // groups
+        return self.view(
+            (*shape[:dim], groups, members, *shape[dim + 1 :]),
+            (*strides[:dim], members * strides[dim], *strides[dim:]),
+        )
+
     def strides_in(self, shape: Shape) -> Shape:
         """The strides once broadcast to a shape."""
         if self.shape == shape:

@@ -1,7 +1,7 @@
 import torch
 
 from opplugin import dtypes
-from tests.harness.draw import TORCH_DTYPES
+from opplugin.testing.draw import TORCH_DTYPES
 from tests.opinfo import Row
 
 aten = torch.ops.aten
