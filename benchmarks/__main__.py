@@ -11,11 +11,11 @@ def main() -> None:
     parser.add_argument(
         "suite",
         nargs="?",
-        choices=["core", "overheads", "operators", "accuracy", "fusion", "dask"],
+        choices=["core", "overheads", "operators", "accuracy", "fusion", "dask", "models"],
         default="core",
     )
     parser.add_argument(
-        "only", nargs="*", help="families, operators or chains to time; for `accuracy`, operators"
+        "only", nargs="*", help="families, operators, chains or models to time; for `accuracy`, operators"
     )
     parser.add_argument("--dtypes", nargs="+", default=operators.FLOATS)
     parser.add_argument("--shape", nargs=2, type=int, default=operators.LARGE)
@@ -32,6 +32,7 @@ def main() -> None:
             given.only, given.dtypes, tuple(given.shape), given.every_cell
         ),
         "dask": lambda: importlib.import_module("benchmarks.larger_than_memory").report(),
+        "models": lambda: importlib.import_module("benchmarks.models").report(given.only),
         "fusion": lambda: fusion.report(given.only, given.peers, given.sizes),
     }
     for section in suites[given.suite]():

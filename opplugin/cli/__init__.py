@@ -2,7 +2,7 @@
 
 import typer
 
-from opplugin.cli import bench, info, routes, warmup
+from opplugin.cli import bench, info, preflight, routes, warmup
 
 app = typer.Typer(
     help="See where PyTorch's operators would run on an Ascend chip, and look after opplugin's kernels.",
@@ -14,3 +14,4 @@ app = typer.Typer(
 )
 for command in (routes.explain, routes.matrix, warmup.warmup, info.info, bench.bench):
     app.command()(command)
+app.command(context_settings=preflight.CONTEXT)(preflight.preflight)

@@ -7,6 +7,8 @@ except ModuleNotFoundError as _error:
         "opplugin.torch needs PyTorch: pip install 'opplugin[torch]'", name="torch"
     ) from _error
 
+from opplugin.torch.formats import Format, get_npu_format, npu_format_cast
+from opplugin.torch.install import install_npu
 from opplugin.torch.mode import use
 
-__all__ = ["use"]
+__all__ = ["Format", "get_npu_format", "install_npu", "npu_format_cast", "use"]

@@ -86,6 +86,7 @@ class Translation:
         self._in_place = self.operator.schema.in_place
         self._outs = [argument.name for argument in op._schema.arguments if argument.is_out]
         self._layout = layouts.rule_for(op)
+        self._arranged = table.ARRANGED.get(table.name_of(op))
         self._verdicts: dict[bytes | None, _Verdict | str] = {}
 
     def describe(self, args: Arguments, kwargs: Keywords) -> Described:
@@ -99,7 +100,7 @@ class Translation:
             described = schema.describe(plain[0] if self._in_place else None, plain)
         except Exception as error:  # PyTorch raises its own, or takes more than we do
             raise Declined(f"opplugin does not take it: {error}") from None
-        if len(described.call.results) != len(self.op._schema.returns):
+        if len(described.call.results) != len(self.op._schema.returns) and not self._arranged:
             raise Declined("opplugin's operator has other results")
         return described
 
@@ -148,7 +149,7 @@ class Translation:
                 return self._copied(operator.call(None, *arguments))
             made = [torch.empty_strided(*layout[:2], dtype=layout[2], device=CPU) for layout in results]
             operator.call(tuple(map(memory_of, made)), *arguments)
-            return tuple(made)
+            return self._arranged(made, args) if self._arranged else tuple(made)
         except (AclnnError, StrictError):
             raise
         # Values are checked before anything is written, so PyTorch can still raise its own error.
@@ -157,7 +158,9 @@ class Translation:
         return left_to_torch(self.op, reason, args, kwargs)
 
     def _run_into(self, outs: list[Any], results: Sequence[Any], arguments: Arguments) -> Any:
-        if [(out.shape, out.dtype) for out in outs] != [(shape, dtype) for shape, _, dtype in results]:
+        if self._arranged or [(out.shape, out.dtype) for out in outs] != [
+            (shape, dtype) for shape, _, dtype in results
+        ]:
             raise Declined("out would be resized or cast to")
         targets = tuple(map(table.array_of, outs))
         for target in targets:

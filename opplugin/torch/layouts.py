@@ -75,10 +75,36 @@ def _transposed(shape: Shape, tensors: Sequence[Any]) -> Shape:
     return _dense(shape, range(len(shape)))
 
 
+def _of_contiguous(rule: Rule) -> Rule:
+    """For operators whose layout is intricate once an argument is permuted."""
+
+    def checked(shape: Shape, tensors: Sequence[Any]) -> Shape:
+        for tensor in tensors:
+            steps = [
+                step for step, size in zip(tensor.stride(), tensor.shape, strict=True) if step and size > 1
+            ]
+            if steps != sorted(steps, reverse=True):
+                raise Declined("an argument is permuted, and PyTorch has its own layout for the result")
+        return rule(shape, tensors)
+
+    return checked
+
+
 def _stacked(shape: Shape, tensors: Sequence[Any]) -> Shape:
-    if len(shape) > 3 and not tensors[0].is_contiguous():
-        raise Declined("PyTorch may make this result channels-last")
-    return _contiguous(shape)
+    return (_of_contiguous(_contiguous) if len(shape) > 3 else _contiguous)(shape, tensors)
+
+
+def _convolved(shape: Shape, tensors: Sequence[Any]) -> Shape:
+    return (_suggested(2, any) if len(shape) == 4 else _of_contiguous(_contiguous))(shape, tensors)
+
+
+def _normalised(shape: Shape, tensors: Sequence[Any]) -> Shape:
+    return (_contiguous if tensors[0].is_contiguous() else _suggested(1))(shape, tensors)
+
+
+def _attended(shape: Shape, tensors: Sequence[Any]) -> Shape:
+    """The output follows the query, and its `logsumexp` has the heads last."""
+    return _preserved(shape, tensors) if len(shape) == 4 else _dense(shape, (1, 2, 0))
 
 
 _RULES: dict[str, Rule] = {
@@ -86,9 +112,16 @@ _RULES: dict[str, Rule] = {
     for rule, names in [
         (_contiguous, "masked_fill"),
         (_elementwise, "floor_divide mse_loss smooth_l1_loss huber_loss"),
-        (_preserved, "flip sort index_put nan_to_num hardtanh"),
+        (lambda shape, tensors: _elementwise(shape, tensors[::-1]), "threshold_backward"),
+        (_preserved, "flip sort index_put nan_to_num hardtanh copy fill"),
         (_suggested(None), "cat"),
+        (_suggested(1), "max_pool2d_with_indices avg_pool2d _adaptive_avg_pool2d"),
+        (_of_contiguous(_suggested(1)), "constant_pad_nd"),
+        (_of_contiguous(_contiguous), "index"),
         (_stacked, "stack"),
+        (_convolved, "convolution"),
+        (_normalised, "native_batch_norm"),
+        (_attended, "_scaled_dot_product_flash_attention_for_cpu"),
         (_transposed, "nonzero"),
     ]
     for name in names.split()

@@ -42,6 +42,10 @@ def difference(schema: Schema, described: Described, named: dict[str, Any]) -> s
                     return f"a scalar is outside the range of {dtype}"
     if schema.overload == "round" and not call.dtype.is_float:
         return "PyTorch rounds only floats to decimals"
+    if schema.family == "linalg" and call.dtype is dtypes.BOOL:
+        return "PyTorch does not multiply bool matrices"
+    if named.get("training"):
+        return "PyTorch updates the running statistics in place"
     if named.get("sorted") is False:
         return "PyTorch has its own order for unsorted results"
     return None

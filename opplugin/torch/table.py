@@ -19,21 +19,35 @@ from opplugin.ops.declare import OVERLOADS
 from opplugin.router.operator import Operator
 
 _OUR_NAMES = {
-    "_softmax": "softmax",
-    "_log_softmax": "log_softmax",
     "clamp_min": "clamp",
     "clamp_max": "clamp",
     "clamp_min_": "clamp_",
     "clamp_max_": "clamp_",
+    "zero_": "fill_",
 }
-_OUR_PARAMETERS = {"self": ("input",), "indices": ("input",), "tensor": ("input",)}
+"""Any other has ATen's name, without a leading underscore."""
+_CONSTANTS = {"zero_": {"value": "0"}}
+_OUR_PARAMETERS = {"self": "input", "indices": "input"}
 """What we call an argument, if we have no parameter of its own name."""
 _ONLY_FOR_GRADIENTS = {
     "embedding": ("padding_idx", "scale_grad_by_freq", "sparse"),
     "gather": ("sparse_grad",),
 }
-_NEUTRAL = {"half_to_float": False}
-"""Arguments without a default that we lack, and the value at which they change nothing."""
+_NEUTRAL = {
+    "half_to_float": (False,),
+    "pin_memory": (None, False),
+    "layout": (None, torch.strided),
+    "device": (None, torch.device("cpu")),
+}
+"""Arguments that we lack, and the values at which they change nothing. For others that is the default."""
+
+ARRANGED: dict[str, Callable[[Any, Any], Any]] = {
+    "native_batch_norm": lambda results, args: tuple(results[:3]),
+    "native_layer_norm_backward": lambda results, args: tuple(
+        [result if is_wanted else None for result, is_wanted in zip(results, args[-1], strict=True)]
+    ),
+}
+"""Where ATen's results are not exactly ours."""
 
 _VIEWS_AND_ALLOCATIONS = frozenset(
     """
@@ -69,6 +83,11 @@ def name_of(op: Any) -> str:
     return op._schema.name.partition("::")[2]
 
 
+def overload_named(name: str) -> Any:
+    packet, _, overload = name.partition(".")
+    return getattr(getattr(torch.ops.aten, packet), overload or "default")
+
+
 def _has_kernel(op: Any, key: Any) -> bool:
     return torch._C._dispatch_has_kernel(op.name()) and op.has_kernel_for_dispatch_key(key)
 
@@ -102,17 +121,19 @@ def decomposition_key(op: Any) -> Any:
 def binding_for(op: Any) -> Binding | None:
     if op.namespace != "aten" or computes_nothing(op) or decomposition_key(op) is not None:
         return None
-    name = _OUR_NAMES.get(name_of(op), name_of(op))
+    name = _OUR_NAMES.get(name_of(op), name_of(op).removeprefix("_"))
     for operator in OVERLOADS:
-        if operator.schema.name == name and operator.schema.family != "custom":
-            if (bind := _binder(op, operator)) is not None:
-                return Binding(operator, bind)
+        is_namesake = operator.schema.name == name and operator.schema.family != "custom"
+        if is_namesake and (bind := _binder(op, operator)) is not None:
+            return Binding(operator, bind)
     return None
 
 
 def overloads() -> list[Any]:
     """Every ATen overload that has one of our operators."""
-    names = {operator.schema.name for operator in OVERLOADS} | _OUR_NAMES.keys()
+    names = {
+        prefix + operator.schema.name for operator in OVERLOADS for prefix in ("", "_")
+    } | _OUR_NAMES.keys()
     packets = [getattr(torch.ops.aten, name) for name in sorted(names) if hasattr(torch.ops.aten, name)]
     found = [getattr(packet, overload) for packet in packets for overload in packet.overloads()]
     return [op for op in found if torch._C._dispatch_has_kernel(op.name()) and binding_for(op)]
@@ -151,7 +172,7 @@ def _binder(op: Any, operator: Operator) -> Callable[..., tuple[Any, ...]] | Non
     ignored = _ONLY_FOR_GRADIENTS.get(name_of(op), ())
     scope: dict[str, Any] = {"array_of": array_of, "intern": sys.intern, "reductions": _REDUCTIONS}
     scope.update(decline=_decline, ours={name: each.default for name, each in parameters.items()}, theirs={})
-    signature, checks, values = [], [], {}
+    signature, checks, values = [], [], dict(_CONSTANTS.get(name_of(op), {}))
     for argument in op._schema.arguments:
         name, has_default = argument.name, argument.has_default_value()
         if keyword.iskeyword(name):
@@ -159,16 +180,17 @@ def _binder(op: Any, operator: Operator) -> Callable[..., tuple[Any, ...]] | Non
         if argument.kwarg_only and "*" not in signature:
             signature.append("*")
         signature.append(f"{name}=theirs['{name}']" if has_default else name)
-        scope["theirs"][name] = _NEUTRAL.get(name, argument.default_value)
+        scope["theirs"][name] = argument.default_value
         if argument.is_out or name in ignored:
             continue
-        ours = next((each for each in (name, *_OUR_PARAMETERS.get(name, ())) if each in parameters), None)
-        if ours is not None and ours not in values:
+        ours = name if name in parameters else _OUR_PARAMETERS.get(name, name)
+        if ours in parameters and ours not in values:
             if (reading := _reading(argument, parameters[ours])) is None:
                 return None
             values[ours] = reading
         elif (has_default or name in _NEUTRAL) and "Tensor" not in str(argument.type):
-            checks.append(f"    if {name} != theirs['{name}']: decline('{name}')\n")
+            scope[f"neutral_{name}"] = _NEUTRAL.get(name, (argument.default_value,))
+            checks.append(f"    if {name} not in neutral_{name}: decline('{name}')\n")
         else:
             return None
     if any(each.default is MISSING and name not in values for name, each in parameters.items()):

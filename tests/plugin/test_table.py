@@ -16,9 +16,9 @@ from opplugin.torch import table, use
 SAMPLES = int(os.getenv("PLUGIN_SAMPLES", "5"))
 DTYPES = torch.float32, torch.bfloat16, torch.int64, torch.uint8, torch.bool, torch.complex64
 COMPOSITES = """
-    __getitem__ __rsub__ clamp_max clamp_min clone contiguous einsum full_like new_ones ones_like repeat reshape
-    to zeros_like pad conv1d conv2d conv_transpose2d batch_norm normalize dropout relu6 cosine_similarity
-    adaptive_avg_pool2d max_pool2d avg_pool2d
+    __getitem__ __rsub__ clamp_max clamp_min clone contiguous einsum full_like new_ones ones_like repeat
+    reshape to zeros_like pad conv1d conv2d conv_transpose2d batch_norm normalize dropout relu6
+    cosine_similarity new_zeros new_full zero_ adaptive_avg_pool2d max_pool2d avg_pool2d
 """.split()
 NAMES = {*opplugin.operators(), *map(table.name_of, table.overloads()), *COMPOSITES}
 INFOS = [
@@ -56,7 +56,9 @@ UNTOUCHED = None
 def outcome(function, sample, arrange=lambda tensor: tensor):
     """The results and the arguments after the call, or the error."""
     first, args, kwargs = given = tree_map_only(
-        torch.Tensor, lambda each: arrange(each.detach().clone()) if arrange else each, (sample.input, sample.args, sample.kwargs)
+        torch.Tensor,
+        lambda each: arrange(each.detach().clone()) if arrange else each,
+        (sample.input, sample.args, sample.kwargs),
     )
     tensors = [each for each in tree_leaves(given) if torch.is_tensor(each)]
     before = [each._version for each in tensors]
@@ -145,7 +147,9 @@ def test_gradients_match_eager(info):
         return torch.autograd.grad(result, leaves, torch.rand(result.shape), allow_unused=True)
 
     for sample in spread(info.sample_inputs("cpu", torch.float32)):
-        assert_same(info, gradients, sample)
+        # Normalising a single element has the gradient 0, where PyTorch gives magnified rounding errors.
+        if not (info.name.endswith("_norm") and sample.input.numel() == 1):
+            assert_same(info, gradients, sample)
 
 
 def test_each_operator_that_aten_has_a_kernel_for_is_in_the_table():
