@@ -10,7 +10,7 @@ from opplugin.aclnn.normalization import affine, launch_rows, standardised
 from opplugin.dtypes import INT64
 from opplugin.l0 import backward as l0
 from opplugin.l0.binary import add, mul, sub
-from opplugin.l0.expression import Expression, converted, position
+from opplugin.l0.expression import Expression, converted
 from opplugin.l0.indexing import gather, second
 from opplugin.l0.op_types import OpType
 from opplugin.l0.reduction import reduce_sum
@@ -19,7 +19,7 @@ from opplugin.meta.reduction import Dims
 from opplugin.meta.tensor import Tensor, empty
 
 _SOFTMAX_GRAD, _LAYER_NORM = OpType("SoftmaxGrad"), OpType("LayerNormV4")
-_EMBEDDING_GRAD = OpType("EmbeddingDenseGradV2")
+_NLL_LOSS_GRAD, _EMBEDDING_GRAD = OpType("NLLLossGrad"), OpType("EmbeddingDenseGradV2")
 _PARAMETER_GRADS = "LayerNormBetaGammaBackpropV2"
 
 plan_pointwise(l0.tanh_grad, "aclnnTanhBackward")
@@ -136,11 +136,16 @@ def nll_loss_backward(
     ignore_index: int,
 ) -> None:
     targets = loss.Targets(executor, input, target, weight, ignore_index)
-    grad, target = (followed_by(each, input.ndim - each.ndim) for each in (grad, target))
+    grad = followed_by(grad, input.ndim - grad.ndim)
     pull = neg(l0.share(grad, total_weight) if reduction == "mean" else grad)
-    by_sample = executor.temporary(empty(target.shape, out.dtype))
-    executor.store(by_sample, targets.checked(mul(pull, targets.shares)))
-    executor.store(out, l0.at_target(by_sample, target, converted(position(input.shape[-1:], (1,)), INT64)))
+    values = targets.counted(mul(pull, targets.shares))
+    samples = range(out.ndim - 1)  # an ignored one writes its 0 to class 0
+    places = Places(
+        (*out.shape[:-1], min(out.shape[-1], 1)), [*samples, None], {len(samples): targets.chosen}
+    )
+    launch_scatter(
+        executor, _NLL_LOSS_GRAD, out, executor.constant(0), places, values, second, [targets.check]
+    )
 
 
 @api("aclnnEmbeddingDenseBackward")

@@ -10,7 +10,7 @@ from opplugin.aclnn.normalization import launch_rows, log_normaliser
 from opplugin.dtypes import INT64
 from opplugin.l0 import loss as l0
 from opplugin.l0.binary import mul
-from opplugin.l0.expression import Expression, Node, converted, source
+from opplugin.l0.expression import Check, Expression, Node, converted, source
 from opplugin.l0.indexing import gather, is_out_of_range
 from opplugin.l0.normalization import centred
 from opplugin.l0.op_types import OpType, Reduction
@@ -123,9 +123,9 @@ class Targets:
         classes, self._executor = input.shape[dim], executor
         self._target = target if target.ndim == input.ndim else target.unsqueeze(dim)
         self._ignored = executor.constant(ignore_index)
-        self._invalid = self.counted(is_out_of_range(self._target, executor.constant(classes)))
-        self._fail = functools.partial(_raise_bad_target, slot, classes, ignore_index)
-        self._chosen = self.counted(self._target)
+        invalid = self.counted(is_out_of_range(self._target, executor.constant(classes)))
+        self.check = Check(invalid, functools.partial(_raise_bad_target, slot, classes, ignore_index))
+        self.chosen = self.counted(self._target)
         self.scores = self._picked(input, dim)
         """The input at each target's class; at class 0 for an ignored one."""
         self.weights = None if weight is None else self._picked(_along_classes(weight, input), dim)
@@ -137,13 +137,13 @@ class Targets:
         return l0.unless_ignored(x, self._target, self._ignored)
 
     def checked(self, losses: Expression) -> Node:
-        return self.counted(losses).unless(self._invalid, self._fail)
+        return self.counted(losses).unless(*self.check)
 
     def _picked(self, tensor: Tensor, dim: int) -> Expression:
         if not tensor.shape[dim]:  # every target is ignored or refused, and there is no class 0 to read
             return self._executor.constant(0.0, tensor.dtype)
         firsts = source(tensor, replaced(tensor.shape, dim, 1), replaced(tensor.strides, dim, 0))
-        return gather(firsts, self._chosen, self._executor.constant(tensor.strides[dim]))
+        return gather(firsts, self.chosen, self._executor.constant(tensor.strides[dim]))
 
 
 def _raise_bad_target(slot: int, classes: int, ignore_index: int, *objects: object) -> None:

@@ -78,11 +78,6 @@ def layer_norm_grad(grad: Value, standard: Value, mean_grad: Value, mean_along: 
     return fma(-standard, mean_along, grad - mean_grad) * rstd
 
 
-@elementwise("NLLLossGrad", exact=True)
-def at_target(grad: Value, target: int, place: int) -> Value:
-    return select(place == target, grad, cast(0, grad))
-
-
 @elementwise("RealDiv")
 def share(x: Value, total: Value) -> Value:
     return x / total

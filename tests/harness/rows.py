@@ -8,6 +8,7 @@ import pytest
 import opplugin
 from opplugin.dtypes import BFLOAT16
 from opplugin.testing.calls import TIERS, on_tier
+from opplugin.testing.judge import listed
 from tests.harness.judge import Expectation
 from tests.opinfo import ROWS
 
@@ -27,7 +28,7 @@ def agrees(name, *args, **kwargs):
     results = set()
     for threads in 1, 3:
         with opplugin.options(num_threads=threads):
-            results.add(function(*args, **kwargs).tobytes())
+            results.add(tuple(result.tobytes() for result in listed(function(*args, **kwargs))))
     assert len(results) == 1
 
 

@@ -140,7 +140,7 @@ def _tile_shape(batch: int, rows: int, columns: int, depth: int) -> tuple[int, i
 
 
 def product_steps(c: Tensor, a: Tensor, b: Tensor, accumulates: bool) -> list[Step]:
-    """`c = a @ b`, or `c += a @ b`, for matrices that BLAS `takes`, none empty or 1 x 1. Batches broadcast."""
+    """`c = a @ b` or `c += a @ b`, for batches of matrices that BLAS `takes`, none empty or 1 x 1."""
     if c.shape[-2] == 1 or (c.shape[-1] > 1 and c.strides[-2] != c.stored.itemsize):
         c, a, b = transposed(c), transposed(b), transposed(a)
     *batch, rows, columns = c.shape
