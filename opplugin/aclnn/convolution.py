@@ -4,6 +4,7 @@ Filters are `(group, filter, channel, *tap)`, patches `(image, group, channel, *
 `(image, group, filter, *place)`. Each is a view, and is copied only if it cannot be read as matrices.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -11,17 +12,20 @@ from opplugin.aclnn.apis import api
 from opplugin.aclnn.executor import Executor
 from opplugin.aclnn.linalg import multiply
 from opplugin.l0 import convolution as l0
-from opplugin.l0.binary import add
+from opplugin.l0.binary import add, add_scaled
 from opplugin.l0.creation import pad
 from opplugin.l0.drivers.copying import copy_steps
 from opplugin.l0.drivers.gemm import takes
+from opplugin.l0.expression import Expression
 from opplugin.l0.op_types import OpType
 from opplugin.meta.convolution import Geometry, is_channels_last
-from opplugin.meta.tensor import Tensor, empty
+from opplugin.meta.tensor import Shape, Tensor, channels_last_order, empty, replaced
 
 _TILE_BYTES = 1 << 20
 _MIN_PLACES = 512
 """Each product packs the filters afresh, which only this many columns repay."""
+_MIN_DEPTHWISE = 8
+_TAPS_AT_ONCE = 9
 
 Axes = Sequence[Sequence[int]]
 """For each axis of a new view, the dims that it runs through, slowest first."""
@@ -94,22 +98,67 @@ def _filters(weight: Tensor, geometry: Geometry) -> Tensor:
     )
 
 
-def _canvas(executor: Executor, images: Tensor, geometry: Geometry) -> tuple[Tensor, Tensor]:
-    """Zeros in the workspace: the padded images from their first element, and where the images go."""
-    sides = zip(geometry.spans(images.shape[2:]), geometry.before, geometry.after, strict=True)
-    shape = (*images.shape[:2], *[span + max(before, 0) + max(after, 0) for span, before, after in sides])
-    order = (len(shape), 1, *range(len(shape) - 1, 1, -1)) if is_channels_last(images) else None
-    canvas = executor.temporary(empty(shape, images.dtype.compute, order))
-    executor.store(canvas, executor.constant(0, canvas.dtype), name="Fill")
-    dims = list(zip(canvas.strides[2:], geometry.spread, geometry.before, strict=True))
-    return (
-        canvas.view(shape, canvas.strides, sum([step * max(-before, 0) for step, _, before in dims])),
-        canvas.view(
-            images.shape,
-            (*canvas.strides[:2], *[step * spread for step, spread, _ in dims]),
-            sum([step * max(before, 0) for step, _, before in dims]),
-        ),
+def _phases(results: Tensor, filters: Tensor, geometry: Geometry) -> list[tuple[Tensor, Tensor, Geometry]]:
+    """Convolutions without gaps, each for the places that meet the input's elements with the same taps."""
+    phases = [(results, filters, geometry._replace(spread=(1,) * len(geometry.spread)))]
+    for number, spread in enumerate(geometry.spread):
+        if spread > 1:
+            firsts = range(min(spread, results.shape[3 + number]))
+            phases = [_phase(*phase, number, spread, first) for phase in phases for first in firsts]
+    return phases
+
+
+def _phase(
+    results: Tensor, filters: Tensor, geometry: Geometry, number: int, spread: int, first: int
+) -> tuple[Tensor, Tensor, Geometry]:
+    dim, dilation, before = 3 + number, geometry.dilation[number], geometry.before[number]
+    taps, common = filters.shape[dim], math.gcd(spread, dilation)
+    tap = next((tap for tap in range(taps) if (first + tap * dilation - before) % spread == 0), taps)
+    geometry = geometry._replace(
+        dilation=replaced(geometry.dilation, number, dilation // common),
+        before=replaced(geometry.before, number, (before - first - tap * dilation) // spread),
     )
+    return _every(results, dim, first, spread), _every(filters, dim, tap, spread // common), geometry
+
+
+def _every(tensor: Tensor, dim: int, first: int, step: int) -> Tensor:
+    size, stride = len(range(first, tensor.shape[dim], step)), tensor.strides[dim]
+    return tensor.view(
+        replaced(tensor.shape, dim, size), replaced(tensor.strides, dim, step * stride), first * stride
+    )
+
+
+class _Padding:
+    """Room for some images in a border of zeros, if any window reaches past their edges."""
+
+    def __init__(self, executor: Executor, images: Tensor, reaches: Sequence[int], befores: Shape) -> None:
+        """Along each spatial dim, windows cover `reach` elements, starting `before` ahead of the first."""
+        self._executor, self._befores = executor, befores
+        sizes = [
+            max(before, 0) + max(size, reach - before)
+            for size, reach, before in zip(images.shape[2:], reaches, befores, strict=True)
+        ]
+        self._canvas, shape = None, (*images.shape[:2], *sizes)
+        if shape != images.shape:
+            order = channels_last_order(len(shape)) if is_channels_last(images) else None
+            self._canvas = executor.temporary(empty(shape, images.dtype.compute, order))
+            executor.store(self._canvas, executor.constant(0, self._canvas.dtype), name="Fill")
+
+    def around(self, images: Tensor) -> Tensor:
+        """A view that starts where the first window does."""
+        if (canvas := self._canvas) is not None:
+            inside = sum(
+                [
+                    step * max(before, 0)
+                    for step, before in zip(canvas.strides[2:], self._befores, strict=True)
+                ]
+            )
+            _copy(self._executor, pad, canvas.view(images.shape, canvas.strides, inside), images)
+            images = canvas
+        cut = sum(
+            [step * max(-before, 0) for step, before in zip(images.strides[2:], self._befores, strict=True)]
+        )
+        return images.view(images.shape, images.strides, cut)
 
 
 def _patches(padded: Tensor, filters: Tensor, results: Tensor, geometry: Geometry) -> Tensor:
@@ -147,32 +196,56 @@ def convolution(
         return
     if out.ndim < input.ndim:
         out = out.unsqueeze(0)
-    rank, channels_last = input.ndim - 2, is_channels_last(input)
-    filters, results = _filters(weight, geometry), out.split(1, geometry.groups)
     bias = bias and bias.to(out.dtype.compute).split(0, geometry.groups)
+    for results, filters, phase in _phases(
+        out.split(1, geometry.groups), _filters(weight, geometry), geometry
+    ):
+        if filters.size:
+            _convolve(executor, results, input, filters, bias, phase, is_channels_last(out))
+        else:
+            value = executor.constant(0, out.dtype) if bias is None else _per_filter(bias, results)
+            executor.store(results, value, name="Fill")
+
+
+def _per_filter(tensor: Tensor, results: Tensor) -> Tensor:
+    return tensor.unsqueeze(*range(2, results.ndim - 1))
+
+
+def _convolve(
+    executor: Executor,
+    results: Tensor,
+    input: Tensor,
+    filters: Tensor,
+    bias: Tensor | None,
+    geometry: Geometry,
+    filters_last: bool,
+) -> None:
+    (images, groups, _, *sizes), rank, channels_last = results.shape, input.ndim - 2, is_channels_last(input)
+    is_depthwise = filters.shape[1:3] == (1, 1) and groups >= _MIN_DEPTHWISE
     count, length = _tile_size(results, filters)
 
     # Small images share one product, side by side. Larger ones are a batch of products.
-    is_small = count > 1 and math.prod(out.shape[2:]) < _MIN_PLACES
+    is_small = count > 1 and math.prod(sizes) < _MIN_PLACES
     batch, folded = ((), (0,)) if is_small else ((0,), ())
     taps, places = range(3, 3 + rank), range(3 + rank, 3 + 2 * rank)
     depth = (*taps, 2) if channels_last else (2, *taps)
-    weights = _Room(executor, ((0,), (1,), depth)).read(filters)
+    weights = filters if is_depthwise else _Room(executor, ((0,), (1,), depth)).read(filters)
     patches = _Room(executor, (batch, (1,), depth, (*folded, *places)), channels_last)
-    products = _Room(executor, (batch, (1,), (2,), (*folded, *taps)), is_channels_last(out))
+    products = _Room(executor, (batch, (1,), (2,), (*folded, *taps)), filters_last)
 
-    is_padded = any(geometry.before + geometry.after) or max(geometry.spread) > 1
-    canvas = _canvas(executor, input.narrow(0, 0, count), geometry) if is_padded else None
-    for first in range(0, out.shape[0], count):
-        taken = min(count, out.shape[0] - first)
-        images, block = input.narrow(0, first, taken), results.narrow(0, first, taken)
-        if canvas:
-            _copy(executor, pad, canvas[1].narrow(0, 0, taken), images)
-        windows = _patches(canvas[0] if canvas else images, filters, block, geometry)
-        is_whole = patches.in_place(windows) and products.in_place(block)
-        step = out.shape[2] if is_whole else length
-        for top in range(0, out.shape[2], step):
-            rows = min(step, out.shape[2] - top)
+    dims = zip(sizes, geometry.stride, filters.shape[3:], geometry.dilation, strict=True)
+    reaches = [(size - 1) * stride + (width - 1) * dilation + 1 for size, stride, width, dilation in dims]
+    padding = _Padding(executor, input.narrow(0, 0, count), reaches, geometry.before)
+    for first in range(0, images, count):
+        taken = min(count, images - first)
+        block = results.narrow(0, first, taken)
+        windows = _patches(padding.around(input.narrow(0, first, taken)), filters, block, geometry)
+        if is_depthwise:
+            _filter_each_channel(executor, block, filters, windows, bias)
+            continue
+        step = sizes[0] if patches.in_place(windows) and products.in_place(block) else length
+        for top in range(0, sizes[0], step):
+            rows = min(step, sizes[0] - top)
             columns = patches.read(windows.narrow(places[0], top, rows))
             _filter(executor, block.narrow(3, top, rows), products, weights, columns, bias)
 
@@ -185,4 +258,30 @@ def _filter(
         return
     room, matrices = products.like(out)
     multiply(executor, matrices, weights, patches)
-    executor.store(out, room if bias is None else add(room, bias.unsqueeze(*range(2, out.ndim - 1))))
+    executor.store(out, room if bias is None else add(room, _per_filter(bias, out)))
+
+
+def _filter_each_channel(
+    executor: Executor, out: Tensor, filters: Tensor, patches: Tensor, bias: Tensor | None
+) -> None:
+    """With one channel and one filter in a group there is no matrix: add up shifted, scaled images."""
+    dtype, rank = out.dtype.compute, out.ndim - 3
+    weights = executor.temporary(empty(filters.shape, dtype, (1, *range(filters.ndim, 1, -1))))
+    _copy(executor, l0.im2col, weights, filters)
+    taps = list(itertools.product(*map(range, filters.shape[3:])))
+    is_direct = out.stored is dtype or len(taps) <= _TAPS_AT_ONCE
+    sums = out if is_direct else executor.temporary(empty(out.shape, dtype, out.strides))
+    total: Expression = executor.constant(0, dtype) if bias is None else _per_filter(bias, out)
+    for first in range(0, len(taps), _TAPS_AT_ONCE):
+        for tap in taps[first : first + _TAPS_AT_ONCE]:
+            image = patches.view(
+                out.shape, patches.strides[:3] + patches.strides[-rank:], _offset(patches, tap)
+            )
+            weight = weights.view(weights.shape[:2], weights.strides[:2], _offset(weights, tap))
+            total = add_scaled(total, image.to(dtype), _per_filter(weight, out))
+        executor.store(sums if first + _TAPS_AT_ONCE < len(taps) else out, total, name="DepthwiseConv2D")
+        total = sums
+
+
+def _offset(tensor: Tensor, tap: Shape) -> int:
+    return sum([index * stride for index, stride in zip(tap, tensor.strides[3:], strict=False)])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from opplugin.dtypes import NUMBERS
 from opplugin.meta import checks
 from opplugin.meta.call import Call
-from opplugin.meta.tensor import Shape, Tensor, empty
+from opplugin.meta.tensor import Shape, Tensor, channels_last_order, empty
 
 
 class Geometry(NamedTuple):
@@ -112,7 +112,7 @@ def convolution(
         raise RuntimeError(
             f"Kernel size {[reach + 1 for reach in reaches]} can't be greater than padded input size {padded}"
         )
-    order = (rank + 2, 1, *range(rank + 1, 1, -1))
+    order = channels_last_order(input.ndim)
     channels_last = rank > 1 and (is_channels_last(input) or is_channels_last(weight))
     result = empty((input.shape[0], outputs, *sizes), input.dtype, order if channels_last else None)
     return Call(input.dtype, (result,), (input, weight, bias, geometry))

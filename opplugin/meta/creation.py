@@ -8,7 +8,7 @@ from opplugin import dtypes
 from opplugin.dtypes import BOOL, FLOAT32, FLOATS, INT64, INTEGERS, DType
 from opplugin.meta import checks
 from opplugin.meta.call import Call, InPlace
-from opplugin.meta.tensor import Tensor, empty
+from opplugin.meta.tensor import Tensor, channels_last_order, empty
 
 Widths = tuple[tuple[int, int], ...]
 """How many elements are added before and after each dim."""
@@ -27,7 +27,7 @@ def _like(input: Tensor, dtype: Any = None, memory_format: Any = None) -> Tensor
     rank = _CHANNELS_LAST_RANKS[name]
     if input.ndim != rank:
         raise RuntimeError(f"required rank {rank} tensor to use {name} format, but got rank {input.ndim}")
-    return empty(input.shape, dtype, (rank, 1, *range(rank - 1, 1, -1)))
+    return empty(input.shape, dtype, channels_last_order(rank))
 
 
 def _copied(result: Tensor, source: Tensor, in_place: InPlace = InPlace.NEVER) -> Call:

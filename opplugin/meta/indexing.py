@@ -265,4 +265,6 @@ def index(input: Tensor, indices: tuple[Tensor | None, ...]) -> Call:
     first = min(given) if max(given) - min(given) < len(given) else 0
     whole = [size for dim, size in enumerate(input.shape) if dim not in given]
     shape = (*whole[:first], *_picks(list(given.values())), *whole[first:])
-    return Call(input.dtype, (empty(shape, input.dtype),), (input, read, first))
+    keeps_dims = [len(picks) for picks in given.values()] == [1]
+    result = empty(shape, input.dtype, input.strides if keeps_dims else None)
+    return Call(input.dtype, (result,), (input, read, first))

@@ -160,3 +160,8 @@ def empty(shape: Shape, dtype: DType, like: Sequence[int] | None = None) -> Tens
     if step > sys.maxsize:
         raise ValueError(f"a {dtype} result of shape {list(shape)} is too big for any memory")
     return Tensor(shape, tuple(strides), dtype, dtype)
+
+
+def channels_last_order(rank: int) -> Shape:
+    """For `empty`: dim 1 is the innermost."""
+    return rank, 1, *range(rank - 1, 1, -1)

@@ -19,6 +19,7 @@ LAYERS = {
     "1x1": ((2, 40, 90, 90), (24, 40, 1, 1), {}),
     "strided 1x1": ((2, 40, 31, 31), (24, 40, 1, 1), {"stride": 2}),
     "groups": ((2, 12, 60, 60), (6, 4, 3, 2), {"groups": 3, "dilation": 2, "padding": "same"}),
+    "depthwise 5x3": ((3, 8, 20, 21), (8, 1, 5, 3), {"groups": 8, "stride": (2, 1)}),
     "depthwise": ((2, 24, 60, 60), (24, 1, 3, 3), {"groups": 24, "padding": 1}),
 }
 
@@ -32,6 +33,15 @@ def test_tiles(input, weight, keywords, arrange):
 
 def test_transposed_padding_may_cut_more_than_the_input():
     agrees("convolution", noise(1, 2, 1), noise(2, 3, 2), None, [5], [2], [1], True, [4], 1)
+
+
+@pytest.mark.parametrize(
+    ("stride", "dilation", "taps"), [(2, 1, 4), (3, 2, 3), (4, 2, 3), (4, 1, 2), (2, 4, 2)]
+)
+def test_each_phase_of_a_transposed_convolution(stride, dilation, taps):
+    x, weight = noise(2, 4, 5, 6), noise(4, 3, taps, 2)
+    for padding in 0, 1, 3:
+        agrees("convolution", x, weight, noise(6), [stride, 2], [padding, 1], [dilation, 1], True, [1, 0], 2)
 
 
 def test_channels_last_stays_so(tier):

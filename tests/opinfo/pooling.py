@@ -43,7 +43,12 @@ def in_float32(function):
     return reference
 
 
-Row("max_pool2d", largest, slack=0)
+def repeats_the_windows_of_float32(args, kwargs):
+    """PyTorch tries the same thousand or so geometries in every dtype. The matrix covers the dtypes."""
+    return args[0].dtype is not torch.float32
+
+
+Row("max_pool2d", largest, leaves_out=repeats_the_windows_of_float32, slack=0)
 Row("max_pool2d_with_indices", largest, op_db=(), slack=0)
 Row("avg_pool2d", average, scale=30)
 Row("adaptive_avg_pool2d", adaptive, in_float32(functional.adaptive_avg_pool2d), scale=10)
