@@ -1,8 +1,8 @@
 """The reductions that pooling applies to each window."""
 
-from opplugin.l0.op_types import Reduction
+from opplugin.l0.op_types import Reduction, elementwise
 from opplugin.l0.reduction import State
-from opplugin.runtime.lang import highest, lowest, select
+from opplugin.runtime.lang import Value, highest, lowest, select
 
 
 def _larger(a: State, b: State) -> State:
@@ -19,3 +19,9 @@ largest_with_index = Reduction(
     combine=_larger,
     rounds=False,
 )
+
+
+@elementwise("MaxPoolWithArgmaxV1")
+def place_of_largest(found: Value, place: Value, x: Value, largest: Value) -> Value:
+    """The same rule for elements taken in order. `found` is negative until there is one."""
+    return select((x != x) | ((x == largest) & (found < 0)), place, found)

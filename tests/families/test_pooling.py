@@ -25,8 +25,9 @@ def test_large_images(make):
 
 
 @pytest.mark.parametrize("fill", [1, -np.inf, np.nan])
-def test_indices_among_equals_are_pytorchs(tier, fill):
-    x = np.full((1, 2, 9, 40), fill, np.float32)
+@pytest.mark.parametrize("channels", [2, 200])
+def test_indices_among_equals_are_pytorchs(tier, fill, channels):
+    x = np.where(noise(1, channels, 9, 40) > -1, np.float32(fill), -np.inf)
     expected = functional.max_pool2d(torch.tensor(x), 3, 2, 1, return_indices=True)[1]
     assert opplugin.max_pool2d(x, 3, 2, 1, return_indices=True).indices.tolist() == expected.tolist()
 

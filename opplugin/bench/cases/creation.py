@@ -17,7 +17,8 @@ def _with_value(make: Inputs) -> tuple[Any, ...]:
 
 
 def _cast(dtype: str) -> Case:
-    return Case("to_copy", _one, lambda x: x.astype(dtype), ONE_ARRAY, f"to {dtype}", {"dtype": np.dtype(dtype)})
+    keywords = {"dtype": np.dtype(dtype)}
+    return Case("to_copy", _one, lambda x: x.astype(dtype), ONE_ARRAY, f"to {dtype}", keywords)
 
 
 def _pad(x: Any, pad: tuple[int, ...]) -> Any:
