@@ -21,7 +21,7 @@ from opplugin.l0.op_types import OpType
 from opplugin.meta.convolution import Geometry, is_channels_last
 from opplugin.meta.tensor import Shape, Tensor, channels_last_order, empty, replaced
 
-_TILE_BYTES = 1 << 20
+_TILE_BYTES = 2 << 20
 _MIN_PLACES = 512
 """Each product packs the filters afresh, which only this many columns repay."""
 _MIN_DEPTHWISE = 8
@@ -71,8 +71,9 @@ class _Room:
     def in_place(self, tile: Tensor) -> Tensor | None:
         """The tile as matrices, if a product can use it where it lies."""
         matrices = _merged(tile, self._axes)
-        is_usable = matrices and tile.stored is tile.dtype.compute
-        return matrices if is_usable and (takes(matrices, tile.stored) or 1 in matrices.shape[-2:]) else None
+        if matrices is None or tile.stored is not tile.dtype.compute:
+            return None
+        return matrices if takes(matrices, tile.stored) or 1 in matrices.shape[-2:] else None
 
     def read(self, tile: Tensor) -> Tensor:
         """The tile as matrices."""

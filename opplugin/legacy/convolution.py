@@ -25,7 +25,8 @@ def conv(
     """It takes any number of spatial dims, and an input that is already padded."""
     rank = x.ndim - 2
     reach = [(size - 1) * step + 1 for size, step in zip(filters.shape[2:], dilations, strict=True)]
-    windows = sliding_window_view(x, reach, range(2, x.ndim))[:, :, *_every(strides), *_every(dilations)]
+    windows = sliding_window_view(x, reach, tuple(range(2, x.ndim)))
+    windows = windows[:, :, *_every(strides), *_every(dilations)]
     places, depth = windows.shape[2 : 2 + rank], math.prod(filters.shape[1:])
     patches = np.moveaxis(windows, range(2, 2 + rank), range(-rank, 0))
     weights = filters.reshape(groups, len(filters) // groups, depth)
@@ -48,7 +49,7 @@ def _flipped(weight: Array, groups: int) -> Array:
     """A transposed convolution's weights as an ordinary one's."""
     channels, filters, *taps = weight.shape
     swapped = weight.reshape(groups, channels // groups, filters, *taps).swapaxes(1, 2)
-    return np.flip(swapped.reshape(groups * filters, channels // groups, *taps), range(2, weight.ndim))
+    return np.flip(swapped.reshape(groups * filters, channels // groups, *taps), tuple(range(2, weight.ndim)))
 
 
 @legacy("convolution", "conv1d", "conv2d")

@@ -84,7 +84,7 @@ def _means(x: Array, runs: Sequence[Sequence[Run]], exclusive: bool = True, divi
             x.take(indices, axis),
             (np.arange(len(indices))[:, None] >= taps).nonzero(),
         )
-        values[(*(slice(None),) * axis, repeats, windows)] = 0
+        np.moveaxis(values, (axis, axis + 1), (0, 1))[repeats, windows] = 0
         x = pairwise_sum(values, (axis,)).squeeze(axis)
         counts.append(taps if exclusive else padded_taps)
     divisors = np.asarray(divisor or np.outer(*counts), x.dtype)

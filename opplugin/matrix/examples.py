@@ -11,7 +11,7 @@ from opplugin.bench.cases import cases_of
 from opplugin.bench.inputs import CONTIGUOUS, TINY, Inputs
 from opplugin.dtypes import FLOAT32, INT32, DType
 from opplugin.meta.intake import MISSING
-from opplugin.meta.schema import Described, Kind, Parameter
+from opplugin.meta.schema import Described, Kind, Parameter, Schema
 from opplugin.ops.declare import OVERLOADS, PUBLIC
 from opplugin.router.explain import first_call
 from opplugin.router.operator import Operator
@@ -37,6 +37,8 @@ class Example(NamedTuple):
             argument if parameter.kind is Kind.ATTRIBUTE else self._converted(argument, dtype)
             for parameter, argument in zip(schema.parameters, self.arguments, strict=True)
         ]
+        if not _takes_data(schema):
+            arguments[[parameter.name for parameter in schema.parameters].index("dtype")] = dtype.numpy
         return arguments[0] if schema.in_place else None, arguments
 
     def describe(self, dtype: DType) -> Described:
@@ -53,6 +55,11 @@ class Example(NamedTuple):
         if type(value) in (int, float) and not dtype.is_inexact:  # a float would promote the data
             return True if dtype.kind == "b" else int(min(max(value, 1), dtypes.INT8.max))
         return value
+
+
+def _takes_data(schema: Schema) -> bool:
+    """If not, as `arange`, it is told its `dtype`."""
+    return any(parameter.kind is not Kind.ATTRIBUTE for parameter in schema.parameters)
 
 
 def examples(op: str) -> list[Example]:
@@ -95,7 +102,7 @@ def _valid_calls(operator: Operator, seeds: Sequence[_Seed]) -> Iterator[Example
     for seed in sorted(seeds, key=lambda seed: seed.overload != schema.overload):
         choices = [_choices(parameter, seed) for parameter in schema.parameters]
         for arguments in itertools.product(*choices):
-            if not any(isinstance(argument, np.ndarray | list) for argument in arguments):
+            if _takes_data(schema) and not any(isinstance(each, np.ndarray | list) for each in arguments):
                 continue
             if schema.in_place and not isinstance(arguments[0], np.ndarray):
                 continue
