@@ -30,7 +30,11 @@ def over_last_axes(*names):
         shape = draw.shape(min_rank=1)
         last = shape[draw.random.randrange(len(shape)) :]
         low = 1 if draw.dtype.is_complex else -9  # complex squares from all quadrants would cancel
-        return draw.array(shape, low=low), last, {**_parameters(draw, last, *names), **draw.choice({}, {"eps": 0.5})}
+        return (
+            draw.array(shape, low=low),
+            last,
+            {**_parameters(draw, last, *names), **draw.choice({}, {"eps": 0.5})},
+        )
 
     return sample
 

@@ -88,3 +88,12 @@ def test_kernels_compile_for_aarch64():
     compiled = [line.split() for line in child.run(script, OPPLUGIN_NUM_THREADS=2)[0].splitlines()]
     assert {"_enter", "_help", "_run", "_malloc", "body", "fold", "copy"} <= {name for name, _ in compiled}
     assert all(vectorised == "True" for name, vectorised in compiled if name in ("body", "fold"))
+
+
+def test_code_generator_calls_no_missing_routine():
+    """For a float64 scalar beside a float16 one, LLVM merges two roundings into a library call."""
+    script = """
+        x = np.broadcast_to(np.float16(7.5), (40,))
+        assert op.fmod(9.75, x).tolist() == op.fmod(np.array(9.75), x).tolist() == [2.25] * 40
+    """
+    assert child.run(script, OPPLUGIN_ACLNN_ONLY=1) == ("", "")

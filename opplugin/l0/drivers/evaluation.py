@@ -7,7 +7,7 @@ operand. Kernels are specialised by how each operand moves along the columns.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from opplugin.dtypes import BOOL, DType
+from opplugin.dtypes import BOOL, INT64, DType
 from opplugin.l0.expression import Instruction, Position, Source
 from opplugin.meta.tensor import Tensor
 from opplugin.runtime.lang import (
@@ -25,6 +25,7 @@ from opplugin.runtime.lang import (
 )
 
 FRAME_WORDS = 3
+_LOWEST_STRIDE = -INT64.max
 
 Reader = tuple[Callable[..., Any], Callable[..., Any]]
 """`begin(frame words, row, dtype)`, once a row, and `read(what begin gave, column)`."""
@@ -59,7 +60,8 @@ def _next_pointer(start: Pointer, column: int) -> Pointer:
 
 
 def _start_and_stride(words: Pointer, row: int, dtype: DType) -> tuple[Pointer, int]:
-    return row_start(words, row, dtype), words[2]
+    # A bare stride makes LLVM want a second loop for a stride of one byte, and give up on short loops.
+    return row_start(words, row, dtype), max(words[2], _LOWEST_STRIDE)
 
 
 def _strided_pointer(line: tuple[Pointer, int], column: int) -> Pointer:

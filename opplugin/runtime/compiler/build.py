@@ -1,5 +1,6 @@
 """numba turns each function into LLVM IR once; a kernel links what it calls and is optimised as a whole."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -12,13 +13,14 @@ from numba.core.registry import cpu_target
 
 from opplugin.errors import CompileError
 from opplugin.runtime import lang
-from opplugin.runtime.compiler import loops
+from opplugin.runtime.compiler import halves, loops
 from opplugin.runtime.compiler.calls import LINK_PARAMETERS, Build, Code, ConstantType
 from opplugin.runtime.compiler.dialect import Dialect
 from opplugin.runtime.compiler.kernel_types import WORD, NumbaType, Symbol, value_type
 from opplugin.runtime.fingerprint import Fingerprints
 from opplugin.runtime.target import Target
 
+_COMPILER_ROUTINE = re.compile(rb"\0(__[a-z]+[23])(?=\0)")
 _compiled: dict[Any, tuple[Any, Any]] = {}
 
 
@@ -171,6 +173,13 @@ def build(
 ) -> tuple[list[str], bytes]:
     """The outside symbols that a kernel needs, and its object code."""
     module = optimised_module(function, name, target, vectorise)
+    code = target.machine().emit_object(module)
+    if halves.DOUBLE_TO_HALF.encode() in code:
+        module = optimised_module(function, name, target, vectorise)
+        module.link_in(halves.double_to_half(module))
+        code = target.machine().emit_object(module)
     outside = (symbol for symbol in (*module.functions, *module.global_variables) if symbol.is_declaration)
-    needed = [symbol.name for symbol in outside if not symbol.name.startswith("llvm.")]
-    return needed, target.machine().emit_object(module)
+    needed = {symbol.name for symbol in outside if not symbol.name.startswith("llvm.")}
+    # The code generator adds calls of its own, which only the object's table of names shows.
+    added = {routine.decode() for routine in _COMPILER_ROUTINE.findall(code)} - {halves.DOUBLE_TO_HALF}
+    return sorted(needed | added), code

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import llvmlite.binding as llvm
 from llvmlite import ir
 from numba.core import types
 
@@ -11,6 +12,24 @@ from opplugin.runtime.compiler.kernel_types import Symbol
 from opplugin.runtime.lang import Value, cast, from_bits, select, to_bits
 
 _FLOAT16_REBIAS = (127 - 15) << 23
+
+
+DOUBLE_TO_HALF = "__truncdfhf2"
+
+
+def double_to_half(like: Any) -> Any:
+    """The routine that LLVM calls when it has merged our two roundings, and that processes lack."""
+    module = llvm.parse_assembly(f"""
+        define hidden half @{DOUBLE_TO_HALF}(double %wide) nounwind {{
+            %apart = alloca float
+            %single = fptrunc double %wide to float
+            store volatile float %single, ptr %apart
+            %rounded = load volatile float, ptr %apart
+            %narrow = fptrunc float %rounded to half
+            ret half %narrow
+        }}""")
+    module.triple, module.data_layout = like.triple, like.data_layout
+    return module
 
 
 def widen(code: Code, bits: Any, dtype: DType) -> Any:
