@@ -6,6 +6,7 @@ from opplugin.dtypes import BOOL, DType
 from opplugin.l0 import linalg as l0
 from opplugin.l0.binary import add, mul
 from opplugin.l0.drivers import gemm
+from opplugin.l0.drivers.copying import as_bits
 from opplugin.l0.drivers.gemm import transposed
 from opplugin.l0.expression import Expression, converted
 from opplugin.l0.reduction import reduce_any, reduce_sum
@@ -55,6 +56,8 @@ def _suits_blas(a: Tensor, b: Tensor, dtype: DType) -> bool:
 
 
 def _sum_products(executor: Executor, out: Tensor, a: Tensor, b: Tensor, name: str) -> None:
+    if out.dtype.is_integer and out.stored is a.stored is b.stored:  # they wrap alike, signed or not
+        out, a, b = as_bits(out), as_bits(a), as_bits(b)
     dtype = out.dtype.compute
     terms = mul(a.to(dtype).unsqueeze(a.ndim), b.to(dtype).unsqueeze(b.ndim - 2))
     shape = (*out.shape[:-1], a.shape[-1], out.shape[-1])

@@ -52,6 +52,12 @@ def with_hidden_rows(draw):
     return input, dim, keywords
 
 
+def safe_softmax(input, dim, dtype):
+    """In float64, as PyTorch's running sum along a leading axis drifts."""
+    input = input.to(dtype or input.dtype)
+    return torch._safe_softmax(input.double() if input.is_floating_point() else input, dim).to(input.dtype)
+
+
 def layer(draw):
     input, shape, keywords = over_last_axes("weight", "bias")(draw)
     return draw.array(input.shape, specials=False), shape, keywords.get("weight"), keywords.get("bias"), 0.5
@@ -122,7 +128,7 @@ Row(
 Row(
     "safe_softmax",
     with_hidden_rows,
-    floats_only(lambda input, dim, dtype: torch._safe_softmax(input.to(dtype or input.dtype), dim)),
+    floats_only(safe_softmax),
     op_db=("torch.ops.aten._safe_softmax.default",),
     slack=2,
 )

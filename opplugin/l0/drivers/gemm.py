@@ -147,7 +147,7 @@ def product_steps(c: Tensor, a: Tensor, b: Tensor, accumulates: bool) -> list[St
     depth, count = a.shape[-1], math.prod(batch)
     tile_rows, tile_columns = _tile_shape(count, rows, columns, depth)
     down, across = -(-rows // tile_rows), -(-columns // tile_columns)
-    axes = [
+    axes: list[tiling.Axis] = [
         (down, (tile_rows * c.strides[-2], tile_rows * a.strides[-2], 0)),
         (across, (tile_columns * c.strides[-1], 0, tile_columns * b.strides[-1])),
     ]
