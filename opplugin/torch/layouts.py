@@ -117,7 +117,7 @@ _RULES: dict[str, Rule] = {
         (_suggested(None), "cat"),
         (_suggested(1), "max_pool2d_with_indices avg_pool2d _adaptive_avg_pool2d"),
         (_of_contiguous(_suggested(1)), "constant_pad_nd"),
-        (_of_contiguous(_contiguous), "index"),
+        (_of_contiguous(_contiguous), "index binary_cross_entropy_with_logits"),
         (_stacked, "stack"),
         (_convolved, "convolution"),
         (_normalised, "native_batch_norm"),

@@ -8,15 +8,28 @@ from opplugin import dtypes
 from opplugin.meta.schema import Described, Schema
 
 _NUMPYS_OWN = frozenset({dtypes.UINT16, dtypes.UINT32, dtypes.UINT64})
-_ROUND_EACH_STEP = frozenset({"scatter_add", "index_add", "cumprod", "prod", "embedding_dense_backward"})
-"""In half precision, where we would round once."""
+_OWN_WAY_IN_HALF = frozenset(
+    {"scatter_add", "index_add", "cumprod", "prod", "embedding_dense_backward", "floor_divide"}
+)
 
 
-def _accumulates(schema: Schema, described: Described, named: dict[str, Any]) -> bool:
+def _half_differs(schema: Schema, described: Described, named: dict[str, Any]) -> bool:
+    """Where computing in float32 and rounding once changes more than a last bit."""
+    is_float16 = described.call.dtype is dtypes.FLOAT16
     return (
-        schema.overload in _ROUND_EACH_STEP
+        schema.overload in _OWN_WAY_IN_HALF
         or bool(named.get("accumulate") or named.get("reduce"))
-        or (schema.family == "loss" and described.call.dtype is dtypes.FLOAT16)
+        or (is_float16 and (schema.family == "loss" or schema.overload == "pow"))
+    )
+
+
+def _is_extension(schema: Schema, dtype: dtypes.DType, named: dict[str, Any]) -> bool:
+    """Calls that we answer, and that PyTorch refuses at least for some sizes."""
+    return (
+        (schema.overload == "round" and not dtype.is_float)
+        or (schema.family == "linalg" and dtype is dtypes.BOOL)
+        or (schema.family == "convolution" and not dtype.is_float)
+        or (schema.overload == "logsumexp" and not named["dim"])
     )
 
 
@@ -32,18 +45,16 @@ def difference(schema: Schema, described: Described, named: dict[str, Any]) -> s
         return "PyTorch treats complex infinities in its own way"
     if call.warning is not None:
         return "PyTorch has its own warning for it"
-    if call.dtype.is_half and _accumulates(schema, described, named):
-        return f"PyTorch rounds each step to {call.dtype}"
+    if call.dtype.is_half and _half_differs(schema, described, named):
+        return f"PyTorch has its own way with {call.dtype} here"
     narrow = {call.dtype, *(tensor.stored for tensor in arrays if tensor.stored.is_integer)}
     for tensor in tensors:
         if tensor.scalar is not None and (tensor.is_number or tensor.stored.is_integer):
             for dtype in narrow - {tensor.stored}:
                 if dtype.category >= tensor.stored.category and not tensor.scalar.fits(dtype):
                     return f"a scalar is outside the range of {dtype}"
-    if schema.overload == "round" and not call.dtype.is_float:
-        return "PyTorch rounds only floats to decimals"
-    if schema.family == "linalg" and call.dtype is dtypes.BOOL:
-        return "PyTorch does not multiply bool matrices"
+    if _is_extension(schema, call.dtype, named):
+        return "PyTorch may not define it"
     if named.get("training"):
         return "PyTorch updates the running statistics in place"
     if named.get("sorted") is False:
