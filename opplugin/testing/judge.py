@@ -1,5 +1,6 @@
 """Judges opplugin's answer to a call by a reference's answer to the same call."""
 
+import functools
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -91,7 +92,10 @@ class Judge:
         absolute = TOLERANCES[dtype.compute.real.name] * self.slack * self.scale
         absolute += relative * _SMALLEST_NORMAL[dtype.real.name]
         wide = np.complex128 if dtype.is_complex else np.float64
+        ours, theirs = ours.astype(wide), theirs.astype(wide)
+        close = functools.partial(np.isclose, rtol=relative, atol=absolute, equal_nan=True)
         with np.errstate(all="ignore"):
-            return np.asarray(
-                np.isclose(ours.astype(wide), theirs.astype(wide), relative, absolute, equal_nan=True)
-            )
+            agrees = close(ours, theirs)
+            if dtype.is_complex:  # beside an infinite part, `isclose` wants the other one exactly
+                agrees |= close(ours.real, theirs.real) & close(ours.imag, theirs.imag)
+        return np.asarray(agrees)

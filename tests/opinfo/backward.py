@@ -27,7 +27,9 @@ def in_float32(function):
 def gradient_and(low=-9, high=9, specials=True):
     def sample(draw):
         shape = draw.shape()
-        return draw.array(shape, low=-1, high=1, specials=False), draw.array(shape, None, low, high, specials)
+        reach = 2 if draw.dtype.is_complex else math.inf  # short of sigmoid's poles, at odd multiples of pi i
+        input = draw.array(shape, None, max(low, -reach), min(high, reach), specials)
+        return draw.array(shape, low=-1, high=1, specials=False), input
 
     return sample
 

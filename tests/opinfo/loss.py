@@ -1,4 +1,5 @@
 import numpy as np
+import torch
 from torch.nn import functional
 
 from opplugin.testing.draw import WIDE_UNSIGNED
@@ -24,10 +25,11 @@ def weighted(draw):
 
 
 def same_dtypes_with_weight(loss):
-    """The ruling that `weight` does not make a loss take dtypes that it otherwise refuses."""
+    """The ruling that a loss takes and refuses the same dtypes with `weight` as without it."""
 
     def reference(*args, weight, **kwargs):
-        loss(*args, **kwargs)
+        dtype = loss(*args, **kwargs).dtype
+        args = [each.to(dtype) if each.dtype == torch.bool else each for each in args]
         return loss(*args, weight=weight, **kwargs)
 
     return reference

@@ -63,7 +63,8 @@ def keepdim(draw):
 
 
 def correction(draw):
-    return draw.choice(1, 1, 0, 2.5)
+    # With no degrees of freedom left, PyTorch divides each part of a complex variance by zero on its own.
+    return draw.choice(1, 1, 0, 0.5 if draw.dtype.is_complex else 2.5)
 
 
 def over(dims, values=anything, **keywords):
