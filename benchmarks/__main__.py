@@ -15,7 +15,7 @@ def main() -> None:
         default="core",
     )
     parser.add_argument(
-        "only", nargs="*", help="families, operators, chains or models to time; for `accuracy`, operators"
+        "only", nargs="*", help="operators, families, the groups `general` and `model`, chains or models"
     )
     parser.add_argument("--dtypes", nargs="+", default=operators.FLOATS)
     parser.add_argument("--shape", nargs=2, type=int, default=operators.LARGE)
