@@ -16,7 +16,7 @@ def _code(page):
 
 def test_demo():
     printed, complaints = child.run((child.ROOT / "examples" / "demo.py").read_text(), prelude="")
-    assert all(word in printed for word in ("aicore", "aicpu", "refused", "ratio"))
+    assert all(word in printed for word in ("on AICore", "on AICPU", "refused", "ratio"))
     assert not complaints
 
 

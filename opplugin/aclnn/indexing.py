@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from opplugin.aclnn.apis import api, plan_pointwise
 from opplugin.aclnn.executor import Executor
-from opplugin.dtypes import BOOL, FLOAT32, FLOAT64, INT64, UNSIGNED_OF_SIZE
+from opplugin.dtypes import BOOL, FLOAT32, FLOAT64, INT64
 from opplugin.errors import UnsupportedError
 from opplugin.l0 import indexing as l0
 from opplugin.l0 import reduction
 from opplugin.l0.binary import add, mul
 from opplugin.l0.drivers.compaction import compaction_steps
+from opplugin.l0.drivers.copying import as_bits
 from opplugin.l0.drivers.pointwise import check_steps, store_steps
 from opplugin.l0.drivers.scatter import copy_steps, scatter_steps
 from opplugin.l0.expression import Check, Expression, Flattened, Node, Source, converted, position, source
@@ -35,12 +36,6 @@ def _with_axis(tensor: Tensor) -> Tensor:
 
 def followed_by(tensor: Tensor, axes: int) -> Tensor:
     return tensor.view(tensor.shape + (1,) * axes, tensor.strides + (0,) * axes)
-
-
-def _as_bits(tensor: Tensor) -> Tensor:
-    """For data that is only moved, so that dtypes of one size share their kernels."""
-    dtype = UNSIGNED_OF_SIZE.get(tensor.stored.itemsize, tensor.stored)
-    return type(tensor)(tensor.shape, tensor.strides, dtype, dtype, tensor.slot, tensor.offset)
 
 
 def index_bounds(executor: Executor, index: Tensor, size: int, from_end: bool = False) -> Check:
@@ -139,7 +134,7 @@ def launch_scatter(
     """Check the indices, copy `input` to `out` unless it is there already, and update `out`."""
     dtype, out, input = out.dtype, _with_axis(out), _with_axis(input)
     parts = [functools.partial(check_steps, check) for check in checks]
-    copy = functools.partial(copy_steps, _as_bits(input), _as_bits(out))
+    copy = functools.partial(copy_steps, as_bits(input), as_bits(out))
 
     def update(array: Tensor, values: Expression, combine: Elementwise = l0.second) -> Any:
         return functools.partial(scatter_steps, *places.within(executor, array), values, combine.formula)
@@ -153,7 +148,7 @@ def launch_scatter(
     if 0 in places.shape:
         parts.append(copy)
     elif combine is l0.second and isinstance(values, Tensor) and values.stored is dtype:
-        parts += copy, update(_as_bits(out), _as_bits(values))
+        parts += copy, update(as_bits(out), as_bits(values))
     elif combine is l0.second or not dtype.is_half:
         parts += copy, update(out, values, combine)
     else:  # a half total would stop growing, so it is kept in float32 and rounded once
@@ -291,12 +286,12 @@ def masked_select(executor: Executor, out: Tensor, input: Tensor, mask: Tensor) 
     arguments = (
         broadcast_shape((input, mask)),
         mask,
-        [_as_bits(input)],
+        [as_bits(input)],
         _length_check(out),
         executor.workspace,
     )
     executor.launch(
-        l0.masked_select, out.dtype, functools.partial(compaction_steps, _as_bits(out), *arguments)
+        l0.masked_select, out.dtype, functools.partial(compaction_steps, as_bits(out), *arguments)
     )
 
 

@@ -38,7 +38,7 @@ BYTES_PER_ADDITION = 8
 def as_bits(tensor: Tensor) -> Tensor:
     """The same memory as unsigned integers, which no load or store converts, where one is wide enough."""
     bits = UNSIGNED_OF_SIZE.get(tensor.stored.itemsize, tensor.stored)
-    return Tensor(tensor.shape, tensor.strides, bits, bits, tensor.slot, tensor.offset)
+    return type(tensor)(tensor.shape, tensor.strides, bits, bits, tensor.slot, tensor.offset)
 
 
 def _needs_no_conversion(out: Tensor, input: Tensor) -> bool:
