@@ -12,6 +12,7 @@ import numpy as np
 
 from opplugin import settings
 from opplugin.dtypes import DType
+from opplugin.meta.tensor import Shape
 from opplugin.ops.declare import PUBLIC
 from opplugin.testing.draw import LAYOUTS, SHAPES, Draw, laid_out
 from opplugin.testing.judge import Judge, listed, mapped, require
@@ -84,9 +85,11 @@ def _check_writing(function: Callable[..., Any], draw: Draw, checked: Checked, r
         require(written is target, "the first argument was not returned")
 
 
-def check_dtype(subject: Subject, dtype: DType) -> Iterator[Checked]:
+def check_dtype(
+    subject: Subject, dtype: DType, shapes: Iterable[Shape] = (*SHAPES, *SHAPES[4:])
+) -> Iterator[Checked]:
     """One cell of the matrix: every shape and layout, with values seeded by the subject's name."""
     generator = random.Random(f"{subject} {dtype}")
     layouts = itertools.cycle(generator.sample(LAYOUTS, len(LAYOUTS)))
-    for shape in (*SHAPES, *SHAPES[4:]):
+    for shape in shapes:
         yield check_forms(subject, Draw(generator, dtype, next(layouts), shape))

@@ -86,16 +86,19 @@ class Judge:
 
     def _agrees(self, ours: Any, theirs: Any) -> Any:
         dtype = dtypes.from_numpy(ours.dtype)
-        if not dtype.is_inexact:
-            return np.asarray(ours == theirs)
+        with np.errstate(all="ignore"):
+            equal = np.asarray(ours == theirs)
+        if not dtype.is_inexact or equal.all():
+            return equal
         relative = TOLERANCES[dtype.real.name] * self.slack
         absolute = TOLERANCES[dtype.compute.real.name] * self.slack * self.scale
         absolute += relative * _SMALLEST_NORMAL[dtype.real.name]
         wide = np.complex128 if dtype.is_complex else np.float64
-        ours, theirs = ours.astype(wide), theirs.astype(wide)
+        ours, theirs = ours[~equal].astype(wide), theirs[~equal].astype(wide)
         close = functools.partial(np.isclose, rtol=relative, atol=absolute, equal_nan=True)
         with np.errstate(all="ignore"):
             agrees = close(ours, theirs)
             if dtype.is_complex:  # beside an infinite part, `isclose` wants the other one exactly
                 agrees |= close(ours.real, theirs.real) & close(ours.imag, theirs.imag)
-        return np.asarray(agrees)
+        equal[~equal] = agrees
+        return equal

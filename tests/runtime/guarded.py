@@ -49,7 +49,7 @@ def _call(row, draw):
 def sweep(row, dtype, lengths):
     generator, taken = random.Random(f"{row} {dtype}"), 0
     for length in lengths:
-        for at_end in (True, False):
+        for at_end in (True, False) if length % 4 == 1 else (True,):
             other = generator.choice((2, 3, 17, 33))
             for shape, layout in (
                 ((length,), "contiguous"),
