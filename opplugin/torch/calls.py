@@ -22,6 +22,7 @@ from opplugin.torch.table import Declined
 
 CPU = torch.device("cpu")
 _MAX_VERDICTS = 1024
+_MAX_COPIED_PER_RESULT = 32
 
 Arguments = Sequence[Any]
 Keywords = dict[str, Any]
@@ -108,6 +109,8 @@ class Translation:
         schema, described = self.operator.schema, self._described(arguments)
         named = {parameter.name: each for parameter, each in zip(schema.parameters, arguments, strict=True)}
         verdict: _Verdict | str | None = rulings.difference(schema, described, named)
+        if verdict is None and _is_mostly_copying(arguments, described):
+            verdict = "a large argument is not aligned, and would be copied on each call"
         if verdict is None:
             made = () if self._in_place or described.call.counts else described.call.results
             results = [
@@ -173,6 +176,12 @@ class Translation:
         result = torch.empty_strided(array.shape, self._layout(array.shape, ()), dtype=dtype, device=CPU)
         np.copyto(memory_of(result), array)
         return result
+
+
+def _is_mostly_copying(arguments: Arguments, described: Described) -> bool:
+    """Weights that are mapped from a safetensors file can lie at any address."""
+    copied = sum(each.size for each in arguments if type(each) is np.ndarray and not each.flags.aligned)
+    return copied > _MAX_COPIED_PER_RESULT * max(described.call.results[0].size, 1024)
 
 
 def _check_apart(target: Any, arguments: Arguments) -> None:

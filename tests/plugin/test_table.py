@@ -100,7 +100,7 @@ def assert_same(info, function, sample, *arrange):
         for ours, theirs in zip(actual, expected, strict=True):
             scale = (
                 theirs.nan_to_num(0, 0, 0).abs().max().item()
-                if theirs.is_floating_point() and theirs.numel()
+                if (theirs.is_floating_point() or theirs.is_complex()) and theirs.numel()
                 else 0
             )
             slack = (0.04 if halved else 2e-5) * bool(scale)

@@ -114,6 +114,18 @@ def test_other_kinds_of_tensor_pass_through():
         assert torch.func.jvp(torch.mul, (x, x), (x, x))[1].tolist() == [[2, 0], [0, 2]]
 
 
+def test_a_large_unaligned_table_is_not_copied_for_one_row():
+    aligned = torch.arange(1 << 16, dtype=torch.float32).view(-1, 4)
+    memory = bytearray(1) + aligned.numpy().tobytes()
+    shifted = torch.frombuffer(memory, dtype=torch.float32, offset=1).view(-1, 4)
+    with use(), op.profile() as profile:
+        rows = [torch.embedding(table, torch.tensor([2])).tolist() for table in (aligned, aligned, shifted)]
+        doubled = shifted + shifted
+    assert rows == [[[8, 9, 10, 11]]] * 3
+    assert torch.equal(doubled, aligned * 2)
+    assert [tier for _, tier in tiers(profile)] == ["aclnn", "aclnn", "torch", "aclnn"]
+
+
 def test_a_chip_refuses():
     x = torch.ones(3, dtype=torch.float64)
     with use(), op.options(soc="ascend910b"), pytest.raises(op.AclnnError, match="float64"):
