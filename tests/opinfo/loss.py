@@ -95,13 +95,13 @@ def with_classes(draw):
 def checking_empty_rows(loss):
     """The ruling that with no classes, a target is still either ignored or out of range."""
 
-    def reference(input, target, *args, **kwargs):
+    def reference(input, target, weight=None, **kwargs):
         dim = int(input.ndim > 1)
         if input.shape[dim] == 0 and target.shape != input.shape:
             counted = target != kwargs.get("ignore_index", -100)
             input = input.new_zeros(*input.shape[:dim], 1, *input.shape[dim + 1 :])
-            target, kwargs = target.masked_fill(counted, 1), {**kwargs, "weight": None}
-        return loss(input, target, *args, **kwargs)
+            target, weight = target.masked_fill(counted, 1), None
+        return loss(input, target, weight, **kwargs)
 
     return reference
 

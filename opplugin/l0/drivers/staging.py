@@ -38,7 +38,7 @@ def _constant_step(dtype: DType, step: int) -> Copy:
     ) -> None:
         for outer in range(rows):
             target, source = pointer(to + outer * to_row, dtype), pointer(start + outer * row, dtype)
-            for inner in simd(columns):
+            for inner in simd(columns, 1):  # a gap leaves the last round to scalar code, so keep rounds short
                 target[inner] = source[inner * step]
 
     return copy

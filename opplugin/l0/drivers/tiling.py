@@ -182,12 +182,13 @@ class Tiling:
             self.rows, self.columns = height, width
             return
         if self.staged:
-            elements = min(
-                elements, STAGING_BYTES // sum([self.operands[i].stored.itemsize for i in self.staged])
-            )
+            room = STAGING_BYTES // sum([self.operands[index].stored.itemsize for index in self.staged])
             if any(0 < abs(row_steps[index]) < abs(steps[index]) for index in self.staged):
                 # Transposed: take enough rows to use whole cache lines of the operand.
+                elements = min(elements, room)
                 max_columns = min(max_columns, max(elements // min(height, max_rows, 64), SHORT))
+            else:  # an operand with gaps passes through L1 too, and must not push the tile out
+                elements = min(elements, room if self.flat else room // 3)
         self.columns = _even_share(width, min(elements, max_columns))
         self.rows = _even_share(height, min(elements // (self.columns or 1), max_rows))
 
