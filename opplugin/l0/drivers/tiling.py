@@ -197,6 +197,8 @@ class Tiling:
         staged = sum([self.operands[index].stored.itemsize for index in self.staged])
         elements = min(elements, STAGING_BYTES // staged) if staged else elements
         self.cut(elements, max(elements // self.column_axis[0], 1))
+        if self.columns < self.column_axis[0]:
+            self.rows = 1
 
     def turn_rows(self) -> None:
         size, steps = self.row_axis
