@@ -81,13 +81,30 @@ def _copy_bandwidth() -> str:
     return "A plain copy moves {:.0f} GB/s for 1M float32 elements and {:.0f} GB/s for 16M.".format(*rates)
 
 
+def _beside_a_hog() -> str:
+    """Mean times, as a helper that loses its core delays a few calls by much."""
+    x, seconds = np.ones(1 << 20, np.float32), {}
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog:
+        try:
+            for threads in (1, opplugin.configure().num_threads):
+                with opplugin.options(num_threads=threads):
+                    calls = timer(opplugin.logaddexp2, (x, x), {})
+                    seconds[threads] = min(calls.repeat(3, 2000))
+        finally:
+            hog.kill()
+    slowdown = seconds[max(seconds)] / seconds[1]
+    return f"While another process hogs a core, a threaded call takes {slowdown:.2f} of a serial one's time."
+
+
 def report() -> Iterator[str]:
     yield _start_up()
     rows = [
         [case.name, f"{_new_shape_microseconds(case):.0f}", _extra_bytes(case)]
         for _, case in all_cases(CORE_OPS)
+        if case.variant != "middle axis"
     ]
     yield tables.table(
         ["Call", "With a new shape, microseconds", "Bytes beyond the result, at 1M elements"], rows
     )
     yield _copy_bandwidth()
+    yield _beside_a_hog()

@@ -139,13 +139,14 @@ class Executor:
         self._builders.append(steps)
 
     def steps(self) -> list[Step]:
-        """Compile the launches. AICPU is the same kernel with scalar instructions, on one thread."""
+        """Compile the launches, once. AICPU is the same kernel with scalar instructions, on one thread."""
         steps = []
         for launch, build in zip(self.launches, self._builders, strict=True):
             if launch.core == AICORE:
                 steps += build(True)
             else:
                 steps += [step._replace(threaded=False) for step in build(False)]
+        self._builders = []  # they refer back to this executor, and a cycle would wait for the collector
         return steps
 
 

@@ -42,7 +42,7 @@ def plan_launches(schema: Schema, described: Described, settings: Settings) -> E
     planner = planner_for(schema.overload if isinstance(schema.api, Borrowed) else api, schema.family)
     if planner is None or api in settings.disable:
         raise UnsupportedError(f"{api} is {'disabled' if planner else 'missing'}")
-    arrays = [tensor for tensor in (*tensors, *call.results) if tensor is not None]
+    arrays = [*filter(None, tensors), *call.results]
     chip = chips.profile_of(settings.soc)
     placement = None if chip is None else chip.place(api, call.dtype, arrays)
     for tensor in arrays:

@@ -115,8 +115,6 @@ class Tensor:
         """The strides once broadcast to a shape."""
         if self.shape == shape:
             return self.strides
-        if not self.shape:
-            return (0,) * len(shape)
         strides = [0] * (len(shape) - len(self.shape))
         for dim, size in enumerate(self.shape):
             strides.append(0 if size == 1 else self.strides[dim])

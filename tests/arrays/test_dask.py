@@ -52,7 +52,7 @@ def check(lazy, expected, **tolerance):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("row", ROWS, ids=str)
+@pytest.mark.parametrize("row", [row for row in ROWS if row.name != "arange"], ids=str)  # it takes no array
 def test_blocks_give_what_memory_gives(row):
     """On the legacy tier, which compiles nothing: how a call is split does not depend on the tier."""
     function, generator = getattr(op, row.name), random.Random(str(row))

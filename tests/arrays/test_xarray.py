@@ -15,7 +15,13 @@ KEEP_LABELS = {
     *("unary", "binary", "ternary", "activation", "reduction", "loss", "normalization", "scan", "ordering"),
     *("layout", "indexing"),
 }
-LOSE_LABELS = {"index_put", "masked_select", "nonzero", "stack"}  # `stack` needs a name, not a row's number
+LOSE_LABELS = {
+    "index",
+    "index_put",
+    "masked_select",
+    "nonzero",
+    "stack",
+}  # `stack` needs a name, not a row's number
 
 
 @pytest.fixture(autouse=True)

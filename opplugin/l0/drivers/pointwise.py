@@ -133,11 +133,13 @@ def _step(
     shape: Shape, code: Flattened, outputs: Sequence[Tensor], vectorise: bool, fail: Any = None
 ) -> Step:
     operands = [*code.leaves, *outputs]
-    axes = [axis for axis in tiling.axes_of(shape, operands) if axis[0] != 1]
+    axes = tiling.axes_of(shape, operands)
+    if 1 in shape:
+        axes = [axis for axis in axes if axis[0] != 1]
     axes = tiling.merged_axes(axes, len(code.leaves) if outputs else 0)
     tiles = Tiling(operands, len(code.leaves), *tiling.pick_plane(axes, operands), alternates=True)
-    stored = tuple([output.stored for output in outputs])
-    if gather := gathering.body_for(code, tiles, stored):
+    stored = tuple([output.stored for output in outputs]) if outputs else ()
+    if gather := gathering.body_for(code, tiles, stored) if stored else 0:
         bodies = 0, gather, 0
     else:
         bodies = _bodies(tiles.readers, tuple(code.instructions), code.results, stored, vectorise)
@@ -147,10 +149,11 @@ def _step(
         tiles.cut(size, max_columns=gathering.max_columns(tiles))
     else:
         tiles.cut(min(size, SCREENED_TILE) if bodies[0] and not tiles.staged else size)
-    tiles.turn_columns()
-    tiles.turn_rows()
-    tiles.turn_axes(axes)
-    per_task = max(size // (tiles.rows * tiles.columns), 1)
+    if axes or tiles.rows * tiles.columns < elements:
+        tiles.turn_columns()
+        tiles.turn_rows()
+        tiles.turn_axes(axes)
+    per_task = size // (tiles.rows * tiles.columns) or 1
     parameters = [tiles.tiles, per_task, *tiles.words(bodies)]
     return Step(
         kernels.routine(walk_tiles), operands, parameters, -(-tiles.tiles // per_task), elements * cost, fail

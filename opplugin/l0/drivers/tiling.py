@@ -25,7 +25,10 @@ def merged_axes(axes: list[Axis], lead: int) -> list[Axis]:
     """Sort axes by one operand's strides, fastest first, and join those that every operand runs through."""
     if len(axes) < 2:
         return axes
-    axes.sort(key=lambda axis: abs(axis[1][lead]))
+    if len(axes) > 2:
+        axes.sort(key=lambda axis: abs(axis[1][lead]))
+    elif abs(axes[1][1][lead]) < abs(axes[0][1][lead]):
+        axes.reverse()
     return joined_axes(axes)
 
 
@@ -34,7 +37,7 @@ def joined_axes(axes: list[Axis]) -> list[Axis]:
     merged = axes[:1]
     for axis in axes[1:]:
         size, strides = merged[-1]
-        if axis[1] == tuple([size * stride for stride in strides]):
+        if axis[1][0] == size * strides[0] and axis[1] == tuple([size * stride for stride in strides]):
             merged[-1] = size * axis[0], strides
         else:
             merged.append(axis)
@@ -45,7 +48,10 @@ def axes_of(shape: Shape, operands: Sequence[Tensor]) -> list[Axis]:
     """One for each dim. Operands broadcast to the shape."""
     if len(operands) > MAX_OPERANDS:
         raise UnsupportedError(f"one launch takes at most {MAX_OPERANDS} operands")
-    strides = [operand.strides_in(shape) for operand in operands]
+    strides, nowhere = [], (0,) * len(shape)
+    for operand in operands:
+        own = operand.shape
+        strides.append(operand.strides if own == shape else operand.strides_in(shape) if own else nowhere)
     return list(zip(shape, zip(*strides)))  # noqa: B905  (`strict` doubles the cost, in every new plan)
 
 
