@@ -19,6 +19,9 @@ differentiable: contextvars.ContextVar[Adapter] = contextvars.ContextVar("opplug
 """Takes over the calls that need a gradient, where `opplugin.torch` can provide one."""
 
 
+_MAX_DIMS = 64  # NumPy's limit
+
+
 class _NeedsGradient(RuntimeError):
     pass
 
@@ -71,6 +74,8 @@ def to_array(tensor: Any) -> Any:
         raise TypeError(f"got a tensor on {tensor.device}; opplugin runs on the CPU, so move it with .cpu()")
     if tensor.layout is not torch.strided:
         raise TypeError(f"got a tensor with layout {tensor.layout}; convert it with .to_dense()")
+    if tensor.ndim > _MAX_DIMS:
+        raise RuntimeError(f"only tensors with up to {_MAX_DIMS} dims are supported")
     if (array := _view(tensor.detach().resolve_conj().resolve_neg())) is None:
         raise TypeError(f"got a {type(tensor).__name__} of {tensor.dtype} that NumPy cannot read")
     return array

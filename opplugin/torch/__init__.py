@@ -4,7 +4,7 @@ try:
     import torch as _torch  # noqa: F401
 except ModuleNotFoundError as _error:
     raise ModuleNotFoundError(
-        "opplugin.torch needs PyTorch: pip install 'opplugin[torch]'", name="torch"
+        "opplugin.torch needs PyTorch: pip install torch", name="torch"
     ) from _error
 
 from opplugin.torch.formats import Format, get_npu_format, npu_format_cast
