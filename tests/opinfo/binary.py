@@ -67,9 +67,14 @@ def by_parts(function):
     return reference
 
 
-def complex_overflow(args, kwargs):
-    """What stands beside an infinite part depends on whether the products were fused."""
-    return any(torch.is_tensor(x) and x.is_complex() and not (x.abs() < 1e19).all() for x in args)
+def without_complex_overflow(args):
+    """What stands beside an infinite part depends on whether the products were fused. The rest is checked."""
+
+    def tamed(x):
+        overflows = torch.is_tensor(x) and x.is_complex() and not (x.abs() < 1e19).all()
+        return torch.where(x.abs() < 1e19, x, 1) if overflows else x
+
+    return tuple(map(tamed, args))
 
 
 def with_alpha(draw):
@@ -107,14 +112,14 @@ def divide(x, y, rounding_mode=None):
 
 Row("add", with_alpha, by_parts(torch.add), scale=81)
 Row("sub", with_alpha, by_parts(torch.sub), scale=81)
-Row("mul", two_operands(), leaves_out=complex_overflow)
+Row("mul", two_operands(), from_op_db=without_complex_overflow)
 Row("div", two_operands(), op_db=("div.no_rounding_mode",))
 for mode in ("trunc", "floor"):
     Row("div", division(rounding_mode=mode), divide, variant=mode, op_db=(f"div.{mode}_rounding",))
 Row("floor_divide", division(), wrapping(torch.floor_divide, torch.neg))
 Row("remainder", division(), wrapping(torch.remainder, torch.zeros_like))
 Row("fmod", division(), wrapping(with_numbers(torch.fmod), torch.zeros_like), slack=0)
-Row("pow", base_and_exponent, leaves_out=complex_overflow)
+Row("pow", base_and_exponent, from_op_db=without_complex_overflow)
 for name, is_upper in (("minimum", True), ("maximum", False), ("fmin", True), ("fmax", False)):
     Row(name, two_operands(), by_true_value(getattr(torch, name), is_upper), slack=0)
 for name in ("atan2", "hypot", "xlogy"):
