@@ -67,14 +67,18 @@ def by_parts(function):
     return reference
 
 
+def _overflows(x):
+    """What stands beside an infinite part depends on whether the products were fused."""
+    return torch.is_tensor(x) and x.is_complex() and not (x.abs() < 1e19).all()
+
+
 def without_complex_overflow(args):
-    """What stands beside an infinite part depends on whether the products were fused. The rest is checked."""
+    return tuple(torch.where(x.abs() < 1e19, x, 1) if _overflows(x) else x for x in args)
 
-    def tamed(x):
-        overflows = torch.is_tensor(x) and x.is_complex() and not (x.abs() < 1e19).all()
-        return torch.where(x.abs() < 1e19, x, 1) if overflows else x
 
-    return tuple(map(tamed, args))
+def complex_overflow(args, kwargs):
+    """For `pow`, even the finite elements of these samples magnify one rounding a thousand times."""
+    return any(map(_overflows, args))
 
 
 def with_alpha(draw):
@@ -119,7 +123,7 @@ for mode in ("trunc", "floor"):
 Row("floor_divide", division(), wrapping(torch.floor_divide, torch.neg))
 Row("remainder", division(), wrapping(torch.remainder, torch.zeros_like))
 Row("fmod", division(), wrapping(with_numbers(torch.fmod), torch.zeros_like), slack=0)
-Row("pow", base_and_exponent, from_op_db=without_complex_overflow)
+Row("pow", base_and_exponent, leaves_out=complex_overflow)
 for name, is_upper in (("minimum", True), ("maximum", False), ("fmin", True), ("fmax", False)):
     Row(name, two_operands(), by_true_value(getattr(torch, name), is_upper), slack=0)
 for name in ("atan2", "hypot", "xlogy"):
