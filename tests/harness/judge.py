@@ -91,4 +91,5 @@ class Expectation(Judge):
         return as_arrays(results)
 
     def in_double(self):
-        return _call(self.row.reference, self.call, _in_double)
+        call = mapped(lambda dtype: torch.double if dtype is torch.float else dtype, torch.dtype, self.call)
+        return _call(self.row.reference, call, _in_double)
