@@ -8,7 +8,7 @@ from opplugin.dtypes import as_dtype
 
 Shape = tuple[int, ...]
 
-# No side is a power of two: real arrays' sides seldom are, and the kernels were not tuned on these.
+# No side is a power of two, as real arrays' sides seldom are.
 TINY, SMALL, LARGE, HUGE = (8, 8), (120, 136), (1000, 1050), (4000, 4200)
 
 CONTIGUOUS, TRANSPOSED, STRIDED, THREES, OUT = "contiguous", "transposed", "strided", "rows of 3", "out="
